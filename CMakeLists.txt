@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.28)
+project(chgate VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+set(CHGATE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(prometheus-cpp REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/flags.cmake)
+include(cmake/httplib.cmake)
+include(cmake/parts.cmake)
+
+chgate_precompile(precompiled cmake/precompiled.h nlohmann_json::nlohmann_json)
+
+# One target a folder. tools/lint checks that includes follow the same arrows.
+chgate_library(common USES nlohmann_json::nlohmann_json OpenSSL::Crypto Threads::Threads)
+target_compile_definitions(chgate_common PRIVATE CHGATE_VERSION="${PROJECT_VERSION}")
+add_subdirectory(grammar)
+chgate_library(policy USES chgate_grammar)
+chgate_library(audit USES chgate_common spdlog::spdlog)
+chgate_library(gateway USES chgate_policy chgate_audit chgate_httplib prometheus-cpp::core ${CMAKE_DL_LIBS})
+
+chgate_program(chgate tools/cli USES chgate_gateway CLI11::CLI11)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,92 @@
+#pragma once
+
+// What the gateway tells the trail. Text arrives with its secrets already masked; the trail bounds and escapes it.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace chgate::audit {
+
+// Who asked. Empty text is written as null.
+struct Actor {
+  std::string identity;
+  std::string role;
+  std::string client;
+  std::string address;
+  std::string request_id;
+  std::string trace_id;
+};
+
+struct ObjectUse {
+  std::string database;
+  std::string name;
+  std::string access;
+};
+
+struct DecisionRecord {
+  Actor actor;
+  std::string decision;  // "ALLOW", "DENY", "DRY_RUN"
+  std::string tool;
+  std::string capability;  // "read", "write", "admin"
+  std::string database;    // The tool's `database` argument.
+  std::string table;       // The tool's `table` argument.
+  bool destructive = false;
+  std::string reason;
+  std::string statement_class;
+  std::string kind;
+  std::vector<ObjectUse> objects;
+  std::string rule;
+  // Empty for the catalogue tools, whose SQL is the gateway's own.
+  std::string sql;
+  bool sql_complete = true;  // False if masking took out something that the decision can rest on.
+  std::map<std::string, std::string, std::less<>> parameters;
+  std::string default_database;
+  std::string upstream;  // "remote", "embedded"
+  std::string fingerprint;
+  uint64_t data_bytes = 0;
+  std::string data_sha256;
+  std::string policy_hash;
+  std::string query_id;
+  std::map<std::string, std::string> hook_fields;
+};
+
+// Follows each ALLOW, with the same query_id.
+struct OutcomeRecord {
+  std::string query_id;
+  std::string status;  // "ok", "error", "timeout", "cancelled", "unknown"
+  uint64_t rows = 0;
+  uint64_t bytes = 0;
+  uint64_t written_rows = 0;
+  double elapsed_ms = 0;
+  bool truncated = false;
+  std::optional<int> error_code;
+  std::string error;
+};
+
+struct ApprovalRecord {
+  Actor actor;
+  std::string tool;
+  bool approved = false;
+  std::string approved_by;  // "human", "flag-only"
+  std::string fingerprint;
+  std::string reason;
+  std::string query_id;
+};
+
+struct AuthFailureRecord {
+  std::string address;
+  std::string reason;
+};
+
+struct LifecycleRecord {
+  enum class Event { Start, Stop, Reload };
+  Event event = Event::Start;
+  std::string policy_hash;
+  std::string detail;  // The transport at a start, the cause at a stop.
+  std::string error;   // Why a reload kept the old policy.
+};
+
+}  // namespace chgate::audit

@@ -1,0 +1,13 @@
+add_compile_options(-fPIE -fstack-protector-strong -fstack-clash-protection -ffunction-sections -fdata-sections)
+add_link_options(-pie -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections,--as-needed)
+# Fortification needs the optimizer.
+add_compile_options("$<$<CONFIG:Release,RelWithDebInfo>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=3>")
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+
+if(CHGATE_SANITIZE)
+  add_compile_options(-fsanitize=${CHGATE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${CHGATE_SANITIZE})
+endif()
+
+# Designated initializers leave out members that have defaults, which GCC would report.
+set(CHGATE_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)

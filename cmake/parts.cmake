@@ -1,0 +1,32 @@
+# Precompiles `header` for every target made from here on, in this folder and below.
+macro(chgate_precompile target header)
+  file(CONFIGURE OUTPUT "generated/${target}.cpp" CONTENT "")
+  add_library(${target} STATIC "${CMAKE_CURRENT_BINARY_DIR}/generated/${target}.cpp")
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  target_precompile_headers(${target} PRIVATE "${PROJECT_SOURCE_DIR}/${header}")
+  set(CHGATE_PRECOMPILED ${target})
+endmacro()
+
+# Gives `target` every source file under `folder`, and the libraries that it may use.
+function(chgate_fill target folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp" "${PROJECT_SOURCE_DIR}/${folder}/*.h")
+  target_sources(${target} PRIVATE ${sources})
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_compile_options(${target} PRIVATE ${CHGATE_WARNINGS})
+  target_link_libraries(${target} PUBLIC ${ARGN})
+  target_precompile_headers(${target} REUSE_FROM ${CHGATE_PRECOMPILED})
+endfunction()
+
+function(chgate_library folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  string(REPLACE "/" "_" target "chgate_${folder}")
+  add_library(${target} STATIC)
+  chgate_fill(${target} ${folder} ${arg_USES})
+endfunction()
+
+function(chgate_program target folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" USES)
+  add_executable(${target})
+  chgate_fill(${target} ${folder} ${arg_USES})
+endfunction()

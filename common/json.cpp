@@ -1,0 +1,55 @@
+#include "common/json.h"
+
+#include <format>
+
+namespace chgate {
+namespace {
+
+// Checked before parsing, because printing and comparing a tree both recurse.
+bool nests_too_deep(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (in_string) {
+      i += c == '\\' ? 1 : 0;
+      in_string = c != '"';
+    } else if (c == '"') {
+      in_string = true;
+    } else if (c == '[' || c == '{') {
+      if (++depth > kMaxJsonDepth) return true;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::expected<Json, std::string> parse_json(std::string_view text) {
+  if (nests_too_deep(text)) return std::unexpected(std::format("JSON nests deeper than {} levels", kMaxJsonDepth));
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    // The library's message starts with its own error id and ends by quoting the input, which may hold a secret.
+    std::string_view message = error.what();
+    message.remove_prefix(message.find("] ") + 2);
+    return std::unexpected(std::string(message.substr(0, std::min(message.find("; last read"), size_t{200}))));
+  }
+}
+
+std::string to_text(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+const Json& member(const Json& value, std::string_view key) {
+  static const Json kNull;
+  const auto found = value.find(key);
+  return found == value.end() ? kNull : *found;
+}
+
+std::string_view string_member(const Json& value, std::string_view key) {
+  const Json& found = member(value, key);
+  return found.is_string() ? std::string_view(found.get_ref<const std::string&>()) : std::string_view();
+}
+
+}  // namespace chgate

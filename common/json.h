@@ -1,0 +1,26 @@
+#pragma once
+
+#include <expected>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "common/json_fwd.h"
+
+namespace chgate {
+
+constexpr int kMaxJsonDepth = 64;
+
+// Fails with the cause, also when the text nests deeper than kMaxJsonDepth.
+std::expected<Json, std::string> parse_json(std::string_view text);
+
+// Compact, and never throws: bytes that are not UTF-8 become U+FFFD.
+std::string to_text(const Json& value);
+
+// The member `key`, or null when `value` is no object or lacks it.
+const Json& member(const Json& value, std::string_view key);
+
+// The member `key` if it is a string, else empty.
+std::string_view string_member(const Json& value, std::string_view key);
+
+}  // namespace chgate

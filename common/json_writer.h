@@ -1,0 +1,59 @@
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace chgate {
+
+// Appends `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD, and everything that any reader takes for a
+// line break is escaped.
+void append_json_string(std::string& out, std::string_view text);
+
+// Writes compact JSON in the order given, without building a tree. It places the commas; the caller balances brackets.
+class JsonWriter {
+ public:
+  JsonWriter& begin_object() { return raw("{").expect_first(); }
+  JsonWriter& end_object() { return close('}'); }
+  JsonWriter& begin_array() { return raw("[").expect_first(); }
+  JsonWriter& end_array() { return close(']'); }
+  JsonWriter& key(std::string_view name);
+
+  JsonWriter& value(std::string_view text);
+  JsonWriter& value(double number);
+  template <std::integral T>
+  JsonWriter& value(T number) {
+    if constexpr (std::same_as<T, bool>) {
+      return raw(number ? "true" : "false");
+    } else {
+      return raw(std::to_string(number));
+    }
+  }
+  template <typename T>
+  JsonWriter& value(const std::optional<T>& maybe) {
+    return maybe ? value(*maybe) : null();
+  }
+  JsonWriter& null() { return raw("null"); }
+  // `json` is already JSON text.
+  JsonWriter& raw(std::string_view json);
+
+  template <typename T>
+  JsonWriter& field(std::string_view name, const T& content) {
+    return key(name).value(content);
+  }
+
+  void reserve(size_t bytes) { text_.reserve(bytes); }
+  std::string take() { return std::move(text_); }
+
+ private:
+  void separate();
+  JsonWriter& expect_first();
+  JsonWriter& close(char bracket);
+
+  std::string text_;
+  bool needs_comma_ = false;
+};
+
+}  // namespace chgate

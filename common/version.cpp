@@ -1,0 +1,7 @@
+#include "common/version.h"
+
+namespace chgate {
+
+std::string_view version() { return CHGATE_VERSION; }
+
+}  // namespace chgate

@@ -1,0 +1,7 @@
+# The linters. They need an environment of their own: clang's libraries do not solve beside the build's.
+channels:
+  - conda-forge
+dependencies:
+  - clang=22.1.0
+  - clang-tools=22.1.0
+  - shellcheck

@@ -1,0 +1,60 @@
+#pragma once
+
+// The one way to ClickHouse: parse, decide, record, forward.
+
+#include <expected>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "common/json_fwd.h"
+#include "gateway/gate/services.h"
+#include "gateway/mcp/exchange.h"
+
+namespace chgate::gate {
+
+// One tool call, or one statement of a command.
+struct Call {
+  Services& services;
+  const mcp::Exchange& exchange;
+  const Json& request;  // The MCP request; null on the command line.
+  std::string_view tool;
+  policy::Upstream upstream = policy::Upstream::Remote;
+};
+
+// A caller's statement.
+struct Submission {
+  enum class Intent { Read, Execute, Preview };
+  std::string_view sql;
+  Intent intent = Intent::Execute;
+  grammar::Parameters parameters;
+  std::string_view database;  // A tool's `database` argument: checked, never made the default.
+  clickhouse::RowShape shape = clickhouse::RowShape::Arrays;
+  preview::Script* script = nullptr;
+};
+
+struct Refusal {
+  std::string rule;
+  std::string reason;
+};
+
+// The human said no.
+struct Declined {
+  std::string reason;
+};
+
+// The client must ask the human, and call again.
+struct InputRequired {
+  std::string result;
+};
+
+struct Passage {
+  policy::Judgement judgement;
+  // A Preview answers the intent Preview, and the verdict DryRun. An Error's message is filtered for the caller.
+  std::variant<Refusal, clickhouse::Result, clickhouse::Error, preview::Preview, Declined, InputRequired> end;
+};
+
+Passage submit(const Call& call, const Submission& submission);
+
+}  // namespace chgate::gate

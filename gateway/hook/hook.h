@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/json_fwd.h"
+#include "gateway/auth/caller.h"
+#include "policy/decide.h"
+
+namespace chgate::hook {
+
+struct Question {
+  const auth::Caller& caller;
+  const Json& request;                 // The whole MCP request.
+  const policy::Judgement* judgement;  // Null for a request that reaches no data, such as tools/list.
+};
+
+struct Answer {
+  std::optional<std::string> refusal;  // Also set when the hook gave no usable answer.
+  std::map<std::string, std::string> audit_fields;
+  std::optional<std::chrono::milliseconds> timeout;
+  std::map<std::string, std::string> settings;  // Never one that would undo what was judged.
+  std::string clickhouse_role;
+};
+
+// The operator's service at CHGATE_HOOK_URL. Safe from any thread.
+class Hook {
+ public:
+  Hook(const std::string& url, std::chrono::milliseconds timeout);
+  ~Hook();
+
+  Answer ask(const Question& question);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace chgate::hook

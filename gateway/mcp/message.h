@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/json_fwd.h"
+
+namespace chgate::mcp {
+
+constexpr std::string_view kStatelessRevision = "2026-07-28";
+// Newest first.
+constexpr std::array<std::string_view, 5> kRevisions{kStatelessRevision, "2025-11-25", "2025-06-18", "2025-03-26",
+                                                     "2024-11-05"};
+
+constexpr int kParseError = -32700;
+constexpr int kInvalidRequest = -32600;
+constexpr int kMethodNotFound = -32601;
+constexpr int kInvalidParams = -32602;
+constexpr int kInternalError = -32603;
+constexpr int kHeaderMismatch = -32020;
+constexpr int kMissingCapability = -32021;
+constexpr int kUnsupportedRevision = -32022;
+
+enum class MessageKind { Request, Notification, Response, Invalid };
+MessageKind classify(const Json& message);
+
+// The revision that a request names in its `_meta`, else empty.
+std::string_view stated_revision(const Json& request);
+
+// One JSON-RPC response.
+struct Reply {
+  std::string text;
+  std::optional<int> error_code;  // Set for a protocol error, not for a tool's.
+};
+
+// `result` and `data` are JSON text. An id that is not known is null.
+Reply result_reply(const Json& id, std::string_view result);
+Reply error_reply(const Json& id, int code, std::string_view message, std::string_view data = {});
+
+}  // namespace chgate::mcp

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace chgate::metrics {
+
+// What /metrics shows. Labels come from fixed sets, never from a caller's text. Safe from any thread.
+class Metrics {
+ public:
+  Metrics();
+  ~Metrics();
+
+  void count_decision(std::string_view verdict, std::string_view rule);
+  void observe_call(std::string_view tool, double seconds);
+  void count_truncation();
+  void count_upstream_error(std::string_view kind);
+
+  // Prometheus text format.
+  std::string render() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace chgate::metrics

@@ -1,0 +1,50 @@
+#pragma once
+
+// What the lexer alone can do with SQL text. All of it works on any bytes, and is safe from any thread.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace chgate::grammar {
+
+struct SyntaxError {
+  std::string message;
+  size_t line = 1;
+  size_t column = 1;
+  std::string excerpt;  // The text around the place and, below it, a caret. Holds the caller's literals.
+};
+
+std::string quote_name(std::string_view name);
+std::string quote_string(std::string_view text);
+
+struct ScriptStatement {
+  std::string sql;
+  size_t line = 1;  // Of its first token.
+};
+
+// Cuts a script as people save it (BOM, CRLF, comments, no last semicolon) into its statements.
+std::vector<ScriptStatement> split_script(std::string_view script);
+
+// A statement as the audit trail may hold it.
+struct RedactedSql {
+  std::string sql;          // Without comments, inline data and secrets.
+  std::string fingerprint;  // 16 hex digits, the same for statements that differ only in literals and layout.
+  size_t data_bytes = 0;    // Of inline data.
+  std::string data_sha256;  // Empty without inline data.
+  bool complete = true;     // False if something that a decision can rest on was taken out.
+  // The secrets taken out, decoded, so that they can be taken out of error text too.
+  std::vector<std::string> secrets;
+  // Names of the {name:Type} parameters that stand where a secret does.
+  std::vector<std::string> secret_parameters;
+};
+
+// Masks passwords, keys and tokens, also in text that does not parse; with `mask_all_literals`, every literal.
+RedactedSql redact(std::string_view sql, bool mask_all_literals);
+
+// Parses sample statements, so that the first real one meets a warm parser. Call it on a background thread.
+void warm_up();
+
+}  // namespace chgate::grammar

@@ -1,0 +1,64 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "common/crypto.h"
+#include "common/json.h"
+#include "common/json_writer.h"
+#include "common/text.h"
+
+namespace chgate {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+TEST(JsonWriter, KeepsOrderAndPlacesCommas) {
+  JsonWriter json;
+  json.begin_object().field("z", 1).field("a", true).key("list").begin_array().value("x").null().begin_array();
+  json.end_array().value(0.5).end_array().field("none", std::optional<int>()).end_object();
+  EXPECT_EQ(json.take(), R"({"z":1,"a":true,"list":["x",null,[],0.5],"none":null})");
+}
+
+TEST(JsonWriter, EscapesEveryLineBreakAndBadByte) {
+  EXPECT_EQ(JsonWriter().value("a\r\n\u2028\u0085\xff\"é").take(), R"("a\u000d\n\u2028\u0085\ufffd\"é")");
+}
+
+RC_GTEST_PROP(JsonWriter, AnyBytesGiveJsonAndUtf8ComesBack, (const std::string& bytes)) {
+  const auto parsed = parse_json(JsonWriter().value(bytes).take());
+  RC_ASSERT(parsed.has_value());
+  RC_ASSERT((parsed->get<std::string>() == bytes) == is_utf8(bytes));
+}
+
+TEST(ParseJson, BoundsDepthOutsideStringsOnly) {
+  const auto nested = [](size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
+  EXPECT_TRUE(parse_json(nested(kMaxJsonDepth)));
+  EXPECT_THAT(parse_json(nested(kMaxJsonDepth + 1)).error(), HasSubstr("deeper"));
+  EXPECT_TRUE(parse_json("\"\\\"" + nested(1000) + "\""));
+}
+
+TEST(ParseJson, DoesNotQuoteTheInput) {
+  EXPECT_THAT(parse_json(R"({"a":"hunter2)").error(), Not(HasSubstr("hunter2")));
+}
+
+TEST(Text, AbbreviatesBetweenCharacters) {
+  EXPECT_EQ(abbreviate("aé", 2), "a...");
+  EXPECT_EQ(abbreviate("aé", 3), "aé");
+}
+
+TEST(Text, SplitsListsAsPeopleTypeThem) {
+  EXPECT_THAT(split_list(" a, b ,,c,"), ::testing::ElementsAre("a", "b", "c"));
+}
+
+TEST(Crypto, MatchesPublishedVectors) {
+  EXPECT_EQ(sha256_hex("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  EXPECT_EQ(hmac_sha256_hex("Jefe", "what do ya want for nothing?"),
+            "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843");
+}
+
+RC_GTEST_PROP(Crypto, Base64ComesBack, (const std::string& bytes)) {
+  RC_ASSERT(from_base64(to_base64(bytes)) == bytes);
+}
+
+}  // namespace
+}  // namespace chgate

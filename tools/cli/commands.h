@@ -1,0 +1,70 @@
+#pragma once
+
+// Each subcommand's options and entry point, which returns the exit status. Only main.cpp knows the command line.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "gateway/config/config.h"
+
+namespace chgate::cli {
+
+constexpr int kExitRefused = 1;
+constexpr int kExitWrongUse = 2;
+
+int serve(config::Config config, const std::string& role);
+
+struct CheckOptions {
+  std::string sql;
+  std::string file;
+  std::string jsonl;
+  std::string role;
+  bool json = false;
+};
+int check(const config::Config& config, const CheckOptions& options);
+
+int demo(const config::Variables& variables, bool keep_serving);
+
+// Loads the configuration itself, as a bad one is among the faults that it explains.
+int doctor(const config::Variables& variables, const std::string& role);
+
+// The embedded engine's child process. Gets every argument after `engine`.
+int run_engine(const std::vector<std::string>& arguments);
+
+struct PreviewOptions {
+  std::string sql;
+  std::string file;
+  std::string role;
+  bool json = false;
+};
+int preview(config::Config config, const PreviewOptions& options);
+
+// Prints every role's grants, or only those of `role`.
+int grants(const config::Config& config, const std::string& role);
+
+struct AuditVerifyOptions {
+  std::vector<std::string> files;
+  std::string key_file;  // Defaults to CHGATE_AUDIT_KEY_FILE.
+  std::string expected_head;
+};
+int audit_verify(const AuditVerifyOptions& options);
+
+struct AuditReportOptions {
+  std::vector<std::string> files;
+  std::string format = "table";  // Or "json", "html".
+  std::string since;
+  std::string until;
+  std::string identity;
+};
+int audit_report(const AuditReportOptions& options);
+
+struct AuditReplayOptions {
+  std::vector<std::string> files;
+  std::string role;  // For records whose role the new policy lacks.
+  bool json = false;
+};
+// `config.policy_file` is the new policy.
+int audit_replay(const config::Config& config, const AuditReplayOptions& options);
+
+}  // namespace chgate::cli
