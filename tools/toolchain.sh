@@ -18,6 +18,10 @@ need_environment() {
   say "installing $2 into .toolchain/$1"
   rm -rf "$prefix"
   "$installer" env create --quiet --yes --prefix "$prefix" --file "$file" >&2
+  if [[ $1 == build ]]; then
+    # The ANTLR runtime's package carries parts of an older GoogleTest, which overwrite the real one's.
+    "$installer" install --quiet --yes --prefix "$prefix" --channel conda-forge --force-reinstall --no-deps gtest=1.17 >&2
+  fi
   cp "$file" "$prefix/made-from.yml"
 }
 
