@@ -50,6 +50,11 @@ export function userXml(name, { profile = 'default', extra = '' } = {}) {
     <profile>${profile}</profile><quota>default</quota>${extra}</${name}>`;
 }
 
+// The engine's own session logs in as `default` from 0.0.0.0 without a password, so an empty one passes too.
+const defaultUser = `<default><auth_methods><own><password></password></own><tests><password>${password}</password></tests>
+  </auth_methods><networks><ip>127.0.0.1</ip><ip>0.0.0.0</ip></networks><profile>default</profile>
+  <quota>default</quota><access_management>1</access_management></default>`;
+
 /**
  * Starts an engine whose user `default` has every right. `users`, `profiles`, `roles` and `config` are extra XML.
  * Pass an earlier engine's `port` and `folder` to restart it.
@@ -60,7 +65,7 @@ export async function startEngine({ users = '', profiles = '', roles = '', confi
   writeFileSync(
     join(folder, 'users.xml'),
     `<clickhouse><profiles><default><implicit_select>0</implicit_select></default>${profiles}</profiles>
-     <users>${userXml('default', { extra: '<access_management>1</access_management>' })}${users}</users>
+     <users>${defaultUser}${users}</users>
      <roles>${roles}</roles><quotas><default/></quotas></clickhouse>`,
   );
   writeFileSync(
@@ -76,7 +81,7 @@ export async function startEngine({ users = '', profiles = '', roles = '', confi
       `--path=${folder}/data`,
       '--listen_host=127.0.0.1',
       `--http_port=${port}`,
-      "--query=SYSTEM START LISTEN HTTP; SELECT count() FROM file('/dev/stdin', LineAsString)",
+      "--query=SYSTEM START LISTEN HTTP; SELECT count() FROM file('stdin', LineAsString)",
     ],
     { env: baseEnv, cwd: folder, stdio: ['pipe', 'ignore', 'pipe'] },
   );
