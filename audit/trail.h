@@ -25,7 +25,7 @@ class Trail {
   ~Trail();
 
   // Returns once the record is written and, if it allows anything but a read, synced. On failure the statement must
-  // not run.
+  // not run, and the trail itself adds the outcome "not_sent" wherever the ALLOW did arrive.
   [[nodiscard]] Written write(const DecisionRecord& record);
   [[nodiscard]] Written write(const ApprovalRecord& record);
   [[nodiscard]] Written write(const LifecycleRecord& record);
@@ -35,7 +35,7 @@ class Trail {
 
   // False while records cannot be written. Never waits.
   bool healthy();
-  // Opens the file again, after rotation.
+  // Opens the file again, after rotation. Each write also notices by itself that the file was moved.
   [[nodiscard]] Written reopen();
 
  private:
