@@ -1,0 +1,29 @@
+// Statements that write rows.
+parser grammar Inserts;
+
+insert
+    : withClause? 'INSERT' 'INTO' 'TABLE'? ('FUNCTION' tableFunction partitionBy? | table) insertColumns?
+      fromInfile? settingsClause? insertSource_?
+    ;
+insertColumns : '(' (insertColumn_ (',' insertColumn_)* ','?)? ')' ;
+insertColumn_ : asterisk | columnName ;
+fromInfile : 'FROM' 'INFILE' STRING ('COMPRESSION' STRING)? ;
+
+insertSource_ : 'VALUES' valuesData | formatData_ | query settingsClause? formatData_? ;
+formatData_ : 'FORMAT' (dataFormat_values valuesData | dataFormat opaqueData) ;
+dataFormat_values : 'VALUES' ;
+// After this name the driver makes one DATA token of the rest of the text, which can be empty.
+dataFormat : name ;
+opaqueData : DATA ;
+
+// ClickHouse evaluates expressions here, subqueries included.
+valuesData : (valuesRow ','?)* ;
+valuesRow : '(' (expression (',' expression)* ','?)? ')' ;
+
+update : 'UPDATE' table onCluster? 'SET' assignments_ inPartition? whereClause settingsClause? ;
+delete : 'DELETE' 'FROM' table onCluster? inPartition? whereClause settingsClause? ;
+assignments_ : assignment (',' assignment)* ;
+assignment : columnName '=' expression ;
+
+// The PostgreSQL protocol's bulk transfer.
+copy : 'COPY' (subquery | table columnNames?) ('FROM' | 'TO') name ('WITH'? 'FORMAT' name)? ;
