@@ -19,4 +19,6 @@ file(COPY_FILE "${folder}/source.new" "${folder}/httplib.cpp" ONLY_IF_DIFFERENT)
 add_library(chgate_httplib STATIC "${folder}/httplib.cpp")
 target_include_directories(chgate_httplib SYSTEM BEFORE PUBLIC "${folder}")
 target_compile_definitions(chgate_httplib PUBLIC CPPHTTPLIB_OPENSSL_SUPPORT)
+# Access tokens that list many groups pass the library's 8 KiB for a header line.
+target_compile_definitions(chgate_httplib PRIVATE CPPHTTPLIB_HEADER_MAX_LENGTH=32768)
 target_link_libraries(chgate_httplib PUBLIC OpenSSL::SSL Threads::Threads)
