@@ -1,0 +1,40 @@
+#pragma once
+
+// The TOML file that CHGATE_POLICY names.
+
+#include <expected>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/roles/roles.h"
+
+namespace chgate::policy {
+
+// Known by a token's hash, or else by a claim of an OAuth token.
+struct Identity {
+  std::string name;
+  std::string token_sha256;  // Lower case.
+  std::string claim;
+  std::string value;
+  std::shared_ptr<const Role> role;
+};
+
+struct PolicyFile {
+  std::map<std::string, std::shared_ptr<const Role>, std::less<>> roles;
+  std::vector<Identity> identities;  // In the file's order.
+};
+
+// What the file's roles depend on besides its text.
+struct Surroundings {
+  const Terms& ceiling;
+  Profile profile;
+  const std::map<std::string, std::string, std::less<>>& variables;  // For `clickhouse_password_env`.
+};
+
+// Fails with "line N: " and the cause. No message holds a token or a password.
+std::expected<PolicyFile, std::string> parse_policy_file(std::string_view text, const Surroundings& surroundings);
+
+}  // namespace chgate::policy
