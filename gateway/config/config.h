@@ -11,8 +11,10 @@
 
 #include "audit/trail.h"
 #include "gateway/clickhouse/connection.h"
+#include "gateway/config/authentication.h"
 #include "gateway/engine/engine.h"
 #include "policy/policy.h"
+#include "policy/roles/roles.h"
 
 namespace chgate::config {
 
@@ -50,10 +52,12 @@ struct Config {
   std::string database;  // CLICKHOUSE_DATABASE, or its profile's default. Empty if the server must be asked.
 
   policy::Policy policy;  // From the variables alone.
+  policy::Terms ceiling;  // The policy variables that are set: no role gets more.
   std::filesystem::path policy_file;
 
   Transport transport = Transport::Stdio;
   Network network;
+  Authentication authentication;
   uint32_t max_workers = 10;                    // CLICKHOUSE_MCP_MAX_WORKERS: queries that run at once.
   size_t max_message_bytes = size_t{16} << 20;  // CHGATE_MAX_MESSAGE_BYTES
 

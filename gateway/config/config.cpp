@@ -1,0 +1,112 @@
+#include "gateway/config/config.h"
+
+#include <utility>
+
+#include "common/text.h"
+#include "gateway/config/env_file.h"
+#include "gateway/config/reader.h"
+#include "gateway/config/text_file.h"
+
+namespace chgate::config {
+namespace {
+
+// FastMCP reads its variables in any case. Missing one could leave a token's audience unchecked.
+void add_fastmcp_variables(const Variables& source, std::string_view prefix, Variables& variables) {
+  Variables found;
+  for (const auto& [name, value] : source) {
+    if (equals_ignoring_case(std::string_view(name).substr(0, prefix.size()), prefix))
+      found.emplace(to_upper(name), value);
+  }
+  variables.merge(found);
+}
+
+void complete_fastmcp_variables(Variables& variables) {
+  add_fastmcp_variables(variables, "FASTMCP_", variables);
+  const auto file = variables.find("FASTMCP_ENV_FILE");
+  if (file == variables.end() || file->second.empty()) return;
+  const auto saved = read_env_file(file->second, variables);
+  if (!saved) throw Fault("FASTMCP_ENV_FILE: " + saved.error());
+  add_fastmcp_variables(*saved, "FASTMCP_SERVER_AUTH", variables);
+}
+
+void refuse_foreign_safeguards(const Reader& reader) {
+  if (reader.is_set("MCP_MIDDLEWARE_MODULE")) {
+    throw Fault("MCP_MIDDLEWARE_MODULE",
+                "is set, but chgate cannot load Python: serve its checks at CHGATE_HOOK_URL, and unset it");
+  }
+  if (!equals_ignoring_case(reader.text("CLICKHOUSE_GUARD_MODE"), "off")) {
+    throw Fault("CLICKHOUSE_GUARD_MODE",
+                "is not off, but chgate cannot ask that guard: serve its checks at CHGATE_HOOK_URL, and unset it");
+  }
+}
+
+policy::Profile read_profile(const Reader& reader) {
+  const bool official = reader.is_set("CHGATE_PROFILE")
+                            ? reader.choice("CHGATE_PROFILE", {"official", "tiered"}) == "official"
+                            : uses_host(reader) || reader.is_set("CHDB_ENABLED");
+  return official ? policy::Profile::Official : policy::Profile::Tiered;
+}
+
+void read_tools(const Reader& reader, Config& config) {
+  config.main_tools = reader.official_permission("CLICKHOUSE_ENABLED");
+  config.chdb_tool = reader.official_permission("CHDB_ENABLED");
+  if (!config.main_tools && !config.chdb_tool)
+    reader.warn("CLICKHOUSE_ENABLED and CHDB_ENABLED are both off: there are no tools");
+  config.engine.library = reader.text("CHGATE_LIBCHDB");
+  if (const std::string path = reader.text("CHDB_DATA_PATH"); path != ":memory:") config.engine.data_path = path;
+  if (!config.policy.file_roots.empty()) config.engine.working_directory = config.policy.file_roots.front();
+  config.max_workers = static_cast<uint32_t>(reader.number("CLICKHOUSE_MCP_MAX_WORKERS", 1, 10'000));
+  config.max_message_bytes = reader.number("CHGATE_MAX_MESSAGE_BYTES", 1, uint64_t{1} << 30);
+}
+
+std::string read_approval_key(const Reader& reader) {
+  constexpr std::string_view kName = "CHGATE_APPROVAL_KEY_FILE";
+  if (!reader.is_set(kName)) return {};
+  const auto bytes = read_small_file(reader.file(kName));
+  if (!bytes) throw Fault("CHGATE_APPROVAL_KEY_FILE: " + bytes.error());
+  const std::string_view key = trim(*bytes);
+  if (key.size() < 16) throw Fault(kName, "must hold at least 16 bytes: make it with openssl rand -hex 32");
+  return std::string(key);
+}
+
+void read_oversight(const Reader& reader, Config& config) {
+  config.audit.to_stderr = reader.flag("CLICKHOUSE_AUDIT_LOG");
+  config.audit.file = reader.text("CHGATE_AUDIT_FILE");
+  config.audit.key_file = reader.text("CHGATE_AUDIT_KEY_FILE");
+  config.audit.mask_all_literals = reader.flag("CHGATE_AUDIT_MASK_LITERALS");
+  config.approval_key = read_approval_key(reader);
+  config.approval_timeout = reader.milliseconds("CHGATE_APPROVAL_TIMEOUT_MS");
+  config.hook_timeout = reader.milliseconds("CHGATE_HOOK_TIMEOUT_MS");
+  config.hook_url = reader.text("CHGATE_HOOK_URL");
+  if (config.hook_url.empty()) return;
+  if (const Url hook = reader.url("CHGATE_HOOK_URL"); !hook.secure && !is_loopback(hook.host)) {
+    reader.warn("CHGATE_HOOK_URL is not https://: anyone on the way to it can read requests and answer for it");
+  }
+}
+
+}  // namespace
+
+std::expected<Config, std::string> load(Variables variables) {
+  Config config{.variables = std::move(variables)};
+  try {
+    complete_fastmcp_variables(config.variables);
+    const Reader reader(config.variables, config.warnings);
+    check_names(reader);
+    refuse_foreign_safeguards(reader);
+    config.profile = read_profile(reader);
+    read_policy(reader, config);
+    read_tools(reader, config);
+    read_oversight(reader, config);
+    read_connection(reader, config);
+    read_network(reader, config);
+    read_authentication(reader, config);
+  } catch (const Fault& fault) {
+    return std::unexpected(fault.what());
+  }
+  if (config.remote && !config.chdb_tool && !config.policy.file_roots.empty()) {
+    config.warnings.emplace_back("CHGATE_FILE_ROOTS has no effect: files are opened only by the embedded engine");
+  }
+  return config;
+}
+
+}  // namespace chgate::config

@@ -1,0 +1,204 @@
+// The variables that say how to reach ClickHouse.
+
+#include <algorithm>
+#include <format>
+#include <utility>
+
+#include "common/text.h"
+#include "gateway/config/reader.h"
+
+namespace chgate::config {
+namespace {
+
+using clickhouse::Connection;
+using clickhouse::Tls;
+
+constexpr std::string_view kDefaultUrl = "http://localhost:8123";
+
+std::string_view first_set(const Reader& reader, std::initializer_list<std::string_view> names) {
+  const auto* const found = std::ranges::find_if(names, [&](std::string_view name) { return reader.is_set(name); });
+  return found == names.end() ? std::string_view() : *found;
+}
+
+Url host_url(const Reader& reader) {
+  const auto host = parse_host(reader.is_set("CLICKHOUSE_HOST") ? reader.text("CLICKHOUSE_HOST") : "localhost");
+  if (!host) {
+    throw Fault(
+        "CLICKHOUSE_HOST",
+        "must be a name or an address only: use CLICKHOUSE_PORT and CLICKHOUSE_SECURE, or CLICKHOUSE_URL instead");
+  }
+  Url url{.secure = reader.flag("CLICKHOUSE_SECURE"), .host = *host};
+  url.port = url.secure ? 8443 : 8123;
+  if (reader.is_set("CLICKHOUSE_PORT")) url.port = static_cast<uint16_t>(reader.number("CLICKHOUSE_PORT", 1, 65535));
+  return url;
+}
+
+std::string database_of(const Url& url) { return percent_decoded(join(split_list(url.path, '/'), "/")); }
+
+std::vector<Url> listed_urls(const Reader& reader) {
+  std::vector<Url> urls;
+  for (const std::string& item : split_list(reader.raw("CLICKHOUSE_URL"))) {
+    auto url = parse_url(item);
+    if (!url) throw Fault("CLICKHOUSE_URL", url.error());
+    if (!url->query.empty()) throw Fault("CLICKHOUSE_URL", "must not have a query string");
+    if (split_list(url->path, '/').size() > 1) {
+      throw Fault("CLICKHOUSE_URL",
+                  "takes its path for a database: put a reverse proxy's path in CLICKHOUSE_PROXY_PATH");
+    }
+    urls.push_back(std::move(*url));
+  }
+  if (urls.empty()) throw Fault("CLICKHOUSE_URL", "lists no URL");
+  for (const Url& url : urls) {
+    if (url.user != urls[0].user || url.password != urls[0].password || database_of(url) != database_of(urls[0])) {
+      throw Fault("CLICKHOUSE_URL", "must have the same user, password and database for every replica");
+    }
+  }
+  return urls;
+}
+
+void check_agreement(const Reader& reader, const std::vector<Url>& urls) {
+  if (uses_host(reader)) {
+    const std::string origin = host_url(reader).origin();
+    if (urls.size() == 1 && urls[0].origin() == origin) return;
+    throw Fault(std::format("CLICKHOUSE_URL leads to {}, but CLICKHOUSE_HOST to {}: set only one of them",
+                            urls[0].origin() + (urls.size() > 1 ? " and more" : ""), origin));
+  }
+  if (reader.is_set("CLICKHOUSE_SECURE") && reader.flag("CLICKHOUSE_SECURE") &&
+      !std::ranges::all_of(urls, &Url::secure)) {
+    throw Fault("CLICKHOUSE_SECURE", "asks for TLS, but CLICKHOUSE_URL starts with http://");
+  }
+  if (reader.is_set("CLICKHOUSE_PORT")) reader.warn("CLICKHOUSE_PORT is ignored: CLICKHOUSE_URL has its own port");
+}
+
+std::vector<Url> server_urls(const Reader& reader) {
+  if (!reader.is_set("CLICKHOUSE_URL")) return {uses_host(reader) ? host_url(reader) : *parse_url(kDefaultUrl)};
+  std::vector<Url> urls = listed_urls(reader);
+  check_agreement(reader, urls);
+  return urls;
+}
+
+clickhouse::Endpoint make_endpoint(const Reader& reader, const Url& url) {
+  clickhouse::Endpoint endpoint{.secure = url.secure, .host = url.host, .port = url.port};
+  if (const std::string prefix = reader.text("CLICKHOUSE_PROXY_PATH"); !prefix.empty()) {
+    endpoint.path = prefix.starts_with('/') ? prefix : "/" + prefix;
+    if (prefix.find_first_of(" ?#") != std::string::npos)
+      throw Fault("CLICKHOUSE_PROXY_PATH", "must be a URL's path only");
+  }
+  if (url.port == 9000 || url.port == 9440) {
+    reader.warn(std::format("Port {} is usually ClickHouse's native protocol; chgate needs its HTTP port, usually {}",
+                            url.port, url.port == 9000 ? 8123 : 8443));
+  }
+  // A URL on this machine worked without a proxy in the server that we replace, whatever the environment said.
+  if (uses_host(reader) || !is_loopback(url.host)) {
+    auto proxy = proxy_for(url, reader.variables());
+    if (!proxy) throw Fault(proxy.error());
+    endpoint.proxy = std::move(*proxy);
+  }
+  return endpoint;
+}
+
+Tls read_tls(const Reader& reader, bool secure) {
+  const std::string_view needs_tls =
+      first_set(reader, {"CLICKHOUSE_CA_CERT", "CLICKHOUSE_CLIENT_CERT", "CLICKHOUSE_CLIENT_CERT_KEY"});
+  if (!secure && !needs_tls.empty()) throw Fault(needs_tls, "needs TLS: CLICKHOUSE_SECURE=true, or an https:// URL");
+  const std::string_view needs_certificate = first_set(reader, {"CLICKHOUSE_CLIENT_CERT_KEY", "CLICKHOUSE_TLS_MODE"});
+  if (!needs_certificate.empty() && !reader.is_set("CLICKHOUSE_CLIENT_CERT")) {
+    throw Fault(needs_certificate, "needs CLICKHOUSE_CLIENT_CERT");
+  }
+  const bool verify = reader.flag("CLICKHOUSE_VERIFY");
+  if (!verify && reader.is_set("CLICKHOUSE_CA_CERT")) throw Fault("CLICKHOUSE_CA_CERT", "needs CLICKHOUSE_VERIFY=true");
+  if (!verify && secure) reader.warn("CLICKHOUSE_VERIFY is off: anyone on the way to ClickHouse can pose as it");
+
+  Tls tls{.verify = verify,
+          .system_trust_store = reader.text("MCP_CLICKHOUSE_TRUSTSTORE_DISABLE") != "1",
+          .ca_file = reader.file("CLICKHOUSE_CA_CERT"),
+          .client_certificate = reader.file("CLICKHOUSE_CLIENT_CERT"),
+          .client_key = reader.file("CLICKHOUSE_CLIENT_CERT_KEY"),
+          .server_name = reader.text("CLICKHOUSE_SERVER_HOST_NAME")};
+  const std::string mode = reader.choice("CLICKHOUSE_TLS_MODE", {"mutual", "proxy", "strict"});
+  if (mode != "mutual") tls.mode = mode == "proxy" ? Tls::Mode::Proxy : Tls::Mode::Strict;
+  return tls;
+}
+
+std::chrono::milliseconds seconds(const Reader& reader, std::string_view name) {
+  return std::chrono::seconds(reader.number(name, 1, policy::kMaxMilliseconds / 1000));
+}
+
+void read_timeouts(const Reader& reader, const Config& config, Connection& connection) {
+  connection.connect_timeout = seconds(reader, "CLICKHOUSE_CONNECT_TIMEOUT");
+  // A role or the hook may give a query longer than the variables do.
+  const bool one_timeout = config.policy_file.empty() && config.hook_url.empty() && config.policy.timeout.count() > 0;
+  if (reader.is_set("CLICKHOUSE_SEND_RECEIVE_TIMEOUT")) {
+    connection.send_receive_timeout = seconds(reader, "CLICKHOUSE_SEND_RECEIVE_TIMEOUT");
+  } else if (one_timeout) {
+    connection.send_receive_timeout =
+        std::min(connection.send_receive_timeout, config.policy.timeout + std::chrono::seconds(5));
+  }
+}
+
+void read_account(const Reader& reader, const Url& url, Connection& connection) {
+  connection.user = url.user.empty() ? reader.text("CLICKHOUSE_USER") : url.user;
+  connection.password = url.password.empty() ? reader.raw("CLICKHOUSE_PASSWORD") : url.password;
+  if ((reader.is_set("CLICKHOUSE_USER") && connection.user != reader.text("CLICKHOUSE_USER")) ||
+      (reader.is_set("CLICKHOUSE_PASSWORD") && connection.password != reader.raw("CLICKHOUSE_PASSWORD"))) {
+    throw Fault("CLICKHOUSE_URL", "has another user or password than CLICKHOUSE_USER and CLICKHOUSE_PASSWORD");
+  }
+  connection.role = reader.text("CLICKHOUSE_ROLE");
+  connection.database = reader.text("CLICKHOUSE_DATABASE");
+  if (const std::string named = database_of(url); !named.empty()) {
+    if (!connection.database.empty() && connection.database != named) {
+      throw Fault("CLICKHOUSE_URL", "has a path, which names a database, and CLICKHOUSE_DATABASE names another");
+    }
+    connection.database = named;
+  }
+  if (connection.database.empty() && !uses_host(reader)) connection.database = "default";
+}
+
+// These only make sense for a server, so the embedded engine would be the wrong guess.
+std::string_view server_detail(const Reader& reader) {
+  return first_set(reader, {"CLICKHOUSE_PORT", "CLICKHOUSE_SECURE", "CLICKHOUSE_CA_CERT", "CLICKHOUSE_CLIENT_CERT",
+                            "CLICKHOUSE_PROXY_PATH", "CLICKHOUSE_SERVER_HOST_NAME", "CLICKHOUSE_ROLE"});
+}
+
+std::string missing_variables(const Reader& reader, const Tls& tls) {
+  if (reader.is_set("CLICKHOUSE_URL") || !uses_host(reader)) return {};
+  std::vector<std::string> missing;
+  if (!reader.is_present("CLICKHOUSE_USER")) missing.emplace_back("CLICKHOUSE_USER");
+  const bool by_certificate = !tls.client_certificate.empty() && tls.mode == Tls::Mode::Mutual;
+  if (!by_certificate && !reader.is_present("CLICKHOUSE_PASSWORD")) missing.emplace_back("CLICKHOUSE_PASSWORD");
+  return missing.empty() ? "" : "Missing required environment variables: " + join(missing, ", ");
+}
+
+}  // namespace
+
+// The official server takes an empty host for localhost.
+bool uses_host(const Reader& reader) {
+  return reader.is_set("CLICKHOUSE_URL") ? reader.is_set("CLICKHOUSE_HOST") : reader.is_present("CLICKHOUSE_HOST");
+}
+
+void read_connection(const Reader& reader, Config& config) {
+  config.database = "default";
+  if (!config.main_tools) return;
+  if (!reader.is_set("CLICKHOUSE_URL") && !uses_host(reader)) {
+    if (const std::string_view detail = server_detail(reader); !detail.empty()) {
+      config.remote = Connection{.endpoints = {{.host = "localhost"}}};
+      config.remote_fault = std::format(
+          "Missing required environment variables: CLICKHOUSE_HOST or CLICKHOUSE_URL, as {} is set", detail);
+      if (reader.is_set("CLICKHOUSE_DATABASE")) config.database = reader.text("CLICKHOUSE_DATABASE");
+      return;
+    }
+    if (first_set(reader, {"CLICKHOUSE_USER", "CLICKHOUSE_PASSWORD", "CLICKHOUSE_DATABASE"}).empty()) return;
+  }
+
+  const std::vector<Url> urls = server_urls(reader);
+  Connection connection;
+  for (const Url& url : urls) connection.endpoints.push_back(make_endpoint(reader, url));
+  read_account(reader, urls[0], connection);
+  connection.tls = read_tls(reader, std::ranges::all_of(urls, &Url::secure));
+  read_timeouts(reader, config, connection);
+  config.remote_fault = missing_variables(reader, connection.tls);
+  config.database = connection.database;
+  config.remote = std::move(connection);
+}
+
+}  // namespace chgate::config
