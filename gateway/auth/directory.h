@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "gateway/auth/caller.h"
 #include "gateway/config/config.h"
@@ -26,10 +27,18 @@ class Directory {
   static std::expected<std::unique_ptr<Directory>, std::string> open(const config::Config& config);
   ~Directory();
 
-  // The caller on stdio and on the command line. `role` is --role, or empty.
+  // The caller on stdio and on the command line. `role` is --role, or empty for the one named "default".
   std::expected<Caller, std::string> local_caller(std::string_view role) const;
 
+  // The role that the policy file now gives to a Caller::identity. Null if it has no identity of that name, as for
+  // "local" (stdio), "token" (the static token), "anonymous" and "oauth:SUBJECT" (OAuth without a policy file).
+  std::shared_ptr<const policy::Role> role_of(std::string_view identity) const;
+
+  // Every role, by name.
+  std::vector<std::shared_ptr<const policy::Role>> roles() const;
+
   // `authorization` is that header's value, or empty. The caller's address is left for the transport to fill in.
+  // With OAuth, it may wait some seconds for the issuer's keys.
   std::expected<Caller, Rejection> authenticate(std::string_view authorization);
 
   // The body of /.well-known/oauth-protected-resource, if OAuth is on.
