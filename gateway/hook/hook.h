@@ -30,6 +30,7 @@ struct Answer {
 // The operator's service at CHGATE_HOOK_URL. Safe from any thread.
 class Hook {
  public:
+  // `url` is one that config::load has accepted.
   Hook(const std::string& url, std::chrono::milliseconds timeout);
   ~Hook();
 
