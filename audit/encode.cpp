@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <ctime>
 
 #include "audit/seal.h"
+#include "audit/timestamp.h"
 #include "common/json_writer.h"
 #include "common/text.h"
 #include "common/version.h"
@@ -189,7 +189,7 @@ Content encode(const GapRecord& record) {
 std::string open_line(const Content& content, std::string_view run, uint64_t event) {
   std::string line;
   line.reserve(content.fields.size() + 512);
-  line.append(kLineStart).append(timestamp(std::chrono::system_clock::now())).append(kBeforeType).append(content.type);
+  line.append(kLineStart).append(timestamp(time_now())).append(kBeforeType).append(content.type);
   line.append(R"(","format_version":)").append(std::to_string(kFormatVersion));
   line.append(R"(,"run":")").append(run).append(R"(","event":)").append(std::to_string(event));
   line.append(",").append(content.fields);
@@ -203,16 +203,6 @@ std::string_view type_of_line(std::string_view line) {
   if (!line.starts_with(kBeforeType)) return {};
   line.remove_prefix(kBeforeType.size());
   return line.substr(0, line.find('"'));
-}
-
-std::string timestamp(std::chrono::system_clock::time_point time) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
-  const std::time_t since_epoch = seconds.time_since_epoch().count();
-  std::tm parts{};
-  std::array<char, kTimestampBytes> text{};
-  std::strftime(text.data(), text.size(), "%FT%T.", gmtime_r(&since_epoch, &parts));
-  const auto milliseconds = std::chrono::floor<std::chrono::milliseconds>(time - seconds).count();
-  return text.data() + std::to_string(1000 + milliseconds).substr(1) + "Z";
 }
 
 }  // namespace chgate::audit

@@ -2,7 +2,6 @@
 
 // Records as JSON text, in format version 1. audit/record.schema.json describes the same keys.
 
-#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -49,8 +48,5 @@ std::string open_line(const Content& content, std::string_view run, uint64_t eve
 
 // The `audit` value of a line that open_line began, else empty.
 std::string_view type_of_line(std::string_view line);
-
-// Such as 2026-01-31T09:30:00.000Z. These sort as text.
-std::string timestamp(std::chrono::system_clock::time_point time);
 
 }  // namespace chgate::audit

@@ -3,8 +3,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/callback_sink.h>
 
-#include "audit/encode.h"
 #include "audit/stderr_stream.h"
+#include "audit/timestamp.h"
 #include "common/json_writer.h"
 #include "common/text.h"
 
@@ -18,7 +18,7 @@ constexpr std::chrono::milliseconds kPatience{200};
 void write_json_line(const spdlog::details::log_msg& entry) {
   const auto level = spdlog::level::to_string_view(entry.level);
   JsonWriter json;
-  json.begin_object().field("ts", timestamp(entry.time)).field("level", std::string_view(level.data(), level.size()));
+  json.begin_object().field("ts", timestamp(time_now())).field("level", std::string_view(level.data(), level.size()));
   json.field("message", abbreviate({entry.payload.data(), entry.payload.size()}, kMaxMessageBytes)).end_object();
   StderrStream::instance().write(json.take() + '\n', kPatience);
 }

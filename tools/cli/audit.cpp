@@ -1,0 +1,70 @@
+// `chgate audit verify` and `chgate audit report`.
+
+#include "tools/cli/audit.h"
+
+#include <iostream>
+#include <system_error>
+
+#include "audit/report.h"
+#include "audit/verify.h"
+#include "common/text.h"
+#include "tools/cli/commands.h"
+
+namespace chgate::cli {
+namespace {
+
+int cannot(std::string_view cause) {
+  std::cerr << "chgate audit: " << cause << '\n';
+  return kExitWrongUse;
+}
+
+bool is_hash(std::string_view text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+void print_fault(const audit::Fault& fault) {
+  std::cout << "FAILED: ";
+  if (!fault.file.empty()) std::cout << fault.file << ", line " << fault.line << ": ";
+  std::cout << fault.what << '\n';
+}
+
+}  // namespace
+
+int print_document(const std::function<std::expected<audit::Document, std::string>()>& make, std::string_view format) {
+  const auto print = format == "json" ? audit::print_json : (format == "html" ? audit::print_html : audit::print_text);
+  try {
+    const auto document = make();
+    if (!document) return cannot(document.error());
+    print(*document, std::cout);
+  } catch (const std::system_error& error) {
+    return cannot(error.what());
+  }
+  return std::cout.flush() ? 0 : cannot("the output cannot be written");
+}
+
+int audit_verify(const AuditVerifyOptions& options) {
+  const auto key = audit::Key::load(options.key_file);
+  if (!key) return cannot(key.error());
+  const std::vector<std::string> heads = split_list(to_lower(options.expected_head));
+  for (const std::string& head : heads) {
+    if (!is_hash(head)) return cannot("--expect-head takes 64 hexadecimal digits, as printed after 'head:'");
+  }
+  const auto result = audit::verify(options.files, {*key, heads, options.partial});
+  if (!result) return cannot(result.error());
+  if (result->fault) {
+    print_fault(*result->fault);
+    return kExitRefused;
+  }
+  std::cout << "OK: " << result->records << " records, "
+            << (key->id().empty() ? "not keyed (whoever can write the trail can also rehash it)" : "keyed") << '\n';
+  for (const std::string& note : result->notes) std::cout << "note: " << note << '\n';
+  std::cout << "head: " << join(result->heads, ",") << '\n';
+  return 0;
+}
+
+int audit_report(const AuditReportOptions& options) {
+  const audit::ReportFilter filter{options.since, options.until, options.identity};
+  return print_document([&] { return audit::make_report(options.files, filter); }, options.format);
+}
+
+}  // namespace chgate::cli

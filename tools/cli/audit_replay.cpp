@@ -1,0 +1,173 @@
+// `chgate audit replay`: decides a trail's calls again, under another policy.
+
+#include <memory>
+
+#include "audit/encode.h"
+#include "audit/reader.h"
+#include "common/json.h"
+#include "common/text.h"
+#include "gateway/auth/directory.h"
+#include "gateway/gate/gate.h"
+#include "policy/decide.h"
+#include "tools/cli/audit.h"
+#include "tools/cli/commands.h"
+
+namespace chgate::cli {
+namespace {
+
+using policy::Verdict;
+using RolePointer = std::shared_ptr<const policy::Role>;
+// A decision, or why there can be none.
+using Replayed = std::expected<policy::Decision, std::string>;
+
+// True of callers whom the policy file does not name.
+bool is_unlisted(std::string_view identity) {
+  return identity == "local" || identity == "token" || identity == "anonymous" || identity.starts_with("oauth:");
+}
+
+gate::Submission::Intent intent_of(std::string_view tool) {
+  using Intent = gate::Submission::Intent;
+  if (tool == "preview") return Intent::Preview;
+  return tool == "query" ? Intent::Read : Intent::Execute;
+}
+
+Replayed judge_again(const Json& record, const policy::Policy& policy) {
+  const std::string_view database = string_member(record, "database");
+  if (string_member(record, "kind") == "LOOKUP") {
+    if (database.empty()) return policy::Decision{.verdict = Verdict::Allow, .rule = "lookup"};
+    return policy::decide_lookup(database, string_member(record, "table"), policy);
+  }
+  if (string_member(record, "class") == "invalid") return policy::Decision{.verdict = Verdict::Deny, .rule = "syntax"};
+  if (string_member(record, "rule") == "connection") return std::unexpected("the default database was not known");
+  if (string_member(record, "sql").empty()) return std::unexpected("the record holds no statement");
+  if (member(record, "sql_complete") != true) return std::unexpected("part of the statement was masked or cut");
+
+  gate::Submission submission{
+      .sql = string_member(record, "sql"), .intent = intent_of(string_member(record, "tool")), .database = database};
+  const Json& parameters = member(record, "parameters");
+  for (const auto& item : parameters.items()) submission.parameters[item.key()] = string_member(parameters, item.key());
+  const grammar::Context context{std::string(string_member(record, "default_database")), submission.parameters};
+  const bool embedded = string_member(record, "upstream") == "embedded";
+  const policy::Judgement judgement =
+      policy::judge(submission.sql, context, policy, embedded ? policy::Upstream::Embedded : policy::Upstream::Remote);
+  if (judgement.syntax_error) return std::unexpected("the statement does not parse as it was recorded");
+  const std::string_view rule = string_member(record, "rule");
+  if (rule == "read-tool" || rule == "protected-argument" || rule == "parameters" || rule == "preview") {
+    return std::unexpected("the tool decided it, not the policy alone");
+  }
+  return judgement.decision;
+}
+
+// The gate asks the hook and the server after the policy, and neither is here.
+Replayed decide_again(const Json& record, const policy::Policy& policy) {
+  Replayed decision = judge_again(record, policy);
+  if (!decision || decision->verdict == Verdict::Deny) return decision;
+  if (string_member(record, "rule") == "hook") return std::unexpected("the policy allows it, but the hook refused it");
+  const bool reads = string_member(record, "class") == "read" && string_member(record, "kind") != "LOOKUP";
+  if (decision->verdict == Verdict::Allow && reads && policy.max_scan_rows != 0) {
+    return std::unexpected("the policy allows it if the server's estimate is within max_scan_rows");
+  }
+  return decision;
+}
+
+class Replay {
+ public:
+  Replay(const auth::Directory& directory, RolePointer stand_in)
+      : directory_(directory), stand_in_(std::move(stand_in)) {}
+
+  void take(const Json& record, const audit::Place& place) {
+    if (string_member(record, "audit") != audit::type::kDecision) return;
+    const RolePointer role = role_for(record);
+    const Replayed decision = role ? decide_again(record, role->policy) : decide_without_role(record);
+    const std::string_view before = string_member(record, "decision");
+    // Under the same policy, the policy cannot be what makes a difference.
+    const bool same_policy = role && role->hash == string_member(record, "policy_hash");
+    if (decision ? to_string(decision->verdict) == before : same_policy) {
+      ++unchanged_;
+      return;
+    }
+    Json row{{"place", place.text()}, {"new_role", role ? Json(role->name) : Json()}};
+    for (const char* key : {"ts", "identity", "role", "tool", "decision", "rule", "objects", "sql", "query_id"}) {
+      row[key] = member(record, key);
+    }
+    if (!decision) {
+      row["why"] = decision.error();
+      return undecided_.add(row);
+    }
+    row["new_decision"] = to_string(decision->verdict);
+    row["new_rule"] = decision->rule;
+    row["new_reason"] = decision->reason;
+    newly_allowed_ += decision->verdict == Verdict::Allow ? 1 : 0;
+    newly_refused_ += decision->verdict == Verdict::Deny ? 1 : 0;
+    changed_.add(row);
+  }
+
+  audit::Document finish(const audit::Reading& reading) {
+    audit::Document document{.title = "Replay"};
+    document.totals = {{"decisions", unchanged_ + changed_.size() + undecided_.size()},
+                       {"unchanged", unchanged_},
+                       {"changed", changed_.size()},
+                       {"newly_allowed", newly_allowed_},
+                       {"newly_refused", newly_refused_},
+                       {"undecided", undecided_.size()},
+                       {"damaged_lines", reading.damaged_lines}};
+    document.tables.push_back(std::move(changed_));
+    document.tables.push_back(std::move(undecided_));
+    return document;
+  }
+
+ private:
+  RolePointer role_for(const Json& record) const {
+    const std::string_view identity = string_member(record, "identity");
+    RolePointer role;
+    if (!is_unlisted(identity)) {
+      role = directory_.local_caller(string_member(record, "role")).value_or(auth::Caller()).role;
+    } else if (!identity.starts_with("oauth:")) {
+      role = directory_.local_caller(string_member(record, "role")).value_or(auth::Caller()).role;
+    }
+    return role ? role : stand_in_;
+  }
+
+  static Replayed decide_without_role(const Json& record) {
+    if (is_unlisted(string_member(record, "identity"))) {
+      return std::unexpected("the new policy does not say which role this caller gets: pass --role");
+    }
+    return policy::Decision{.verdict = Verdict::Deny, .rule = "identity", .reason = "The policy has no such identity."};
+  }
+
+  const auth::Directory& directory_;
+  RolePointer stand_in_;
+  uint64_t unchanged_ = 0;
+  uint64_t newly_allowed_ = 0;
+  uint64_t newly_refused_ = 0;
+  audit::Table changed_{
+      "changed", "Decided differently", {"ts", "identity", "tool", "decision", "new_decision", "new_rule", "sql"}};
+  audit::Table undecided_{"undecided", "Could not be decided again", {"ts", "identity", "decision", "why", "sql"}};
+};
+
+std::expected<audit::Document, std::string> replay(config::Config config, const AuditReplayOptions& options) {
+  // Nobody is let in here, so the network's authentication need not be set up.
+  config.transport = config::Transport::Stdio;
+  const auto directory = auth::Directory::open(config);
+  if (!directory) return std::unexpected(directory.error());
+  const auto stand_in = options.role.empty() ? auth::Caller() : (*directory)->local_caller(options.role);
+  if (!stand_in) return std::unexpected(stand_in.error());
+
+  Replay replaying(**directory, stand_in->role);
+  const auto take = [&](const Json& record, const audit::Place& place) { replaying.take(record, place); };
+  return audit::read_records(options.files, take).transform([&](const audit::Reading& reading) {
+    audit::Document document = replaying.finish(reading);
+    document.scope = {{"files", join(options.files, ", ")},
+                      {"policy", config.policy_file.string()},
+                      {"policy_hash", (*directory)->policy_hash()}};
+    return document;
+  });
+}
+
+}  // namespace
+
+int audit_replay(const config::Config& config, const AuditReplayOptions& options) {
+  return print_document([&] { return replay(config, options); }, options.json ? "json" : "table");
+}
+
+}  // namespace chgate::cli
