@@ -2,9 +2,10 @@
 parser grammar Inserts;
 
 insert
-    : withClause? 'INSERT' 'INTO' 'TABLE'? ('FUNCTION' tableFunction partitionBy? | table) insertColumns?
+    : withClause_leading? 'INSERT' 'INTO' 'TABLE'? ('FUNCTION' tableFunction partitionBy? | table) insertColumns?
       fromInfile? settingsClause? insertSource_?
     ;
+withClause_leading : WITH_BEFORE_INSERT withItems_ ;
 insertColumns : '(' (insertColumn_ (',' insertColumn_)* ','?)? ')' ;
 insertColumn_ : asterisk | columnName ;
 fromInfile : 'FROM' 'INFILE' STRING ('COMPRESSION' STRING)? ;
@@ -14,10 +15,11 @@ formatData_ : 'FORMAT' (dataFormat_values valuesData | dataFormat opaqueData) ;
 dataFormat_values : 'VALUES' ;
 // After this name the driver makes one DATA token of the rest of the text, which can be empty.
 dataFormat : name ;
-opaqueData : DATA ;
+// Lookahead that starts earlier still sees it as tokens.
+opaqueData : DATA? ~DATA* ;
 
-// ClickHouse evaluates expressions here, subqueries included.
-valuesData : (valuesRow ','?)* ;
+// ClickHouse evaluates expressions here, subqueries included. A run of rows with literals alone is one DATA token.
+valuesData : ((valuesRow | DATA) ','?)* ;
 valuesRow : '(' (expression (',' expression)* ','?)? ')' ;
 
 update : 'UPDATE' table onCluster? 'SET' assignments_ inPartition? whereClause settingsClause? ;

@@ -9,7 +9,7 @@ name_function : ordinaryWord_ | clauseWord_ ;
 
 // Any word or quoted name but those of the three rules below.
 ordinaryWord_
-    : ~( NUMBER | STRING | TRAILING_COMMA | DATA | BAD
+    : ~( NUMBER | STRING | TRAILING_COMMA | WITH_BEFORE_INSERT | DATA | BAD
        | '(' | ')' | '[' | ']' | '{' | '}' | ',' | ';' | '.' | ':' | '::' | '?' | '^' | '@' | '@@' | '->'
        | '+' | '-' | '*' | '/' | '%' | '||' | '=' | '!=' | '<' | '>' | '<=' | '>=' | '<=>'
        | 'ALL' | 'AND' | 'ANTI' | 'ANY' | 'ARRAY' | 'AS' | 'ASOF' | 'BETWEEN' | 'CROSS' | 'DIV' | 'EXCEPT' | 'FINAL'
@@ -18,7 +18,7 @@ ordinaryWord_
        | 'PREWHERE' | 'QUALIFY' | 'REGEXP' | 'RIGHT' | 'SAMPLE' | 'SEMI' | 'SETTINGS' | 'UNION' | 'USING' | 'WHERE'
        | 'WINDOW'
        | 'CAST' | 'COLUMNS' | 'DISTINCT' | 'EXTRACT' | 'INTERVAL' | 'OVERLAY' | 'POSITION' | 'SELECT' | 'SUBSTRING'
-       | 'TRIM'
+       | 'TRIM' | 'WHEN'
        | 'NULL' | 'TRUE' | 'FALSE' | 'INF' | 'NAN'
        | 'FROM' | 'WITH' | 'NOT' | 'CASE'
        )
@@ -35,7 +35,8 @@ clauseWord_
 
 // Before a bracket these start a form of their own, not a plain call.
 formWord_
-    : 'CAST' | 'COLUMNS' | 'DISTINCT' | 'EXTRACT' | 'INTERVAL' | 'OVERLAY' | 'POSITION' | 'SELECT' | 'SUBSTRING' | 'TRIM'
+    : 'CAST' | 'COLUMNS' | 'DISTINCT' | 'EXTRACT' | 'INTERVAL' | 'OVERLAY' | 'POSITION' | 'SELECT' | 'SUBSTRING'
+    | 'TRIM' | 'WHEN'
     ;
 
 literalWord_ : 'NULL' | 'TRUE' | 'FALSE' | 'INF' | 'NAN' ;

@@ -15,7 +15,8 @@ select
       orderByClause? limitClause? settingsClause?
     ;
 
-withClause : 'WITH' 'RECURSIVE'? withItem_ (',' withItem_)* ','? ;
+withClause : 'WITH' withItems_ ;
+withItems_ : 'RECURSIVE'? withItem_ (',' withItem_)* ','? ;
 withItem_ : commonTable | aliased_explicit ;
 commonTable : name columnNames? 'AS' 'MATERIALIZED'? subquery ;
 

@@ -12,7 +12,7 @@ enum class TokenKind : uint8_t {
   Number,
   String,  // 'a', ‘a’, $$a$$, x'61' or b'01100001'.
   Symbol,
-  Data,  // Inline data in a format other than Values. It can be empty.
+  Data,  // Inline data that holds no SQL: rows of plain literals, or anything in a format other than Values.
   Bad,   // Bytes that ClickHouse cannot read. Never in a tree.
   End,
 };

@@ -119,7 +119,7 @@ struct Node::Children {
 inline Node::Children Node::children() const { return {{tree_, index_ + 1}, {tree_, entry().end_node}}; }
 
 // Parses one statement, or several joined by PARALLEL WITH. Safe from any thread.
-// No tree is deeper than `kMaxRuleDepth` of limits.h, so it can be walked by recursion.
+// No tree is deeper than `kMaxDepth` of limits.h, so it can be walked by recursion.
 std::expected<Tree, SyntaxError> parse_tree(std::string_view sql);
 
 // An error at a byte of `sql`, with its line, column and caret.

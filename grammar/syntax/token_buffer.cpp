@@ -1,0 +1,154 @@
+#include "grammar/syntax/token_buffer.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+
+#include "grammar/syntax/limits.h"
+
+namespace chgate::grammar::syntax {
+namespace {
+
+bool opens(TokenType type) {
+  return type == type_named("'('") || type == type_named("'['") || type == type_named("'{'");
+}
+bool closes(TokenType type) {
+  return type == type_named("')'") || type == type_named("']'") || type == type_named("'}'");
+}
+bool is_last(TokenType type) { return type == kEndType || type == type_named("BAD"); }
+
+// Reads the rest of a row such as (-1, 'a', NULL), and returns where it ends. Any other row gives 0.
+uint32_t end_of_plain_row(Scanner& scanner) {
+  while (true) {
+    Token value = scanner.next();
+    if (scanner.text(value) == "-") value = scanner.next();
+    if (value.kind != TokenKind::Number && value.kind != TokenKind::String && !scanner.is(value, "NULL")) return 0;
+    const Token separator = scanner.next();
+    if (scanner.text(separator) != ",") return scanner.text(separator) == ")" ? separator.end : 0;
+  }
+}
+
+}  // namespace
+
+TokenBuffer::TokenBuffer(std::string_view sql) : sql_(sql), scanner_(sql) {
+  const size_t expected_tokens = std::min<size_t>(sql.size() / 3 + 2, 1024);
+  tokens_.reserve(expected_tokens);
+  types_.reserve(expected_tokens);
+  if (type(0) == type_named("'WITH'")) note_with_before_insert();
+}
+
+TokenType TokenBuffer::scan_to(size_t index) {
+  while (index >= types_.size() && (types_.empty() || !is_last(types_.back()))) scan_one();
+  return types_[std::min(index, types_.size() - 1)];
+}
+
+void TokenBuffer::scan_one() {
+  const Token token = scanner_.next();
+  if (token.kind == TokenKind::Bad) return add_bad(token, std::string(scanner_.fault()));
+  if (tokens_.size() >= kMaxTokens) return add_bad(token, std::format("the limit is {} tokens", kMaxTokens));
+
+  TokenType type = type_of(token.kind, scanner_.text(token));
+  if (type == type_named("'CASE'") && is_case_a_name()) type = type_named("WORD");
+  if (type == type_named("'('") && in_values_ && bracket_depth_ == 0 && add_plain_rows(token)) return;
+  if (opens(type) && ++bracket_depth_ > kMaxBracketDepth) {
+    return add_bad(token, std::format("the limit is {} levels of brackets", kMaxBracketDepth));
+  }
+  if (closes(type) && bracket_depth_ > 0) --bracket_depth_;
+  add(token, type);
+}
+
+void TokenBuffer::add(Token token, TokenType type) {
+  tokens_.push_back(token);
+  types_.push_back(type);
+}
+
+void TokenBuffer::add_bad(Token token, std::string fault) {
+  fault_ = std::move(fault);
+  token.kind = TokenKind::Bad;
+  add(token, type_named("BAD"));
+}
+
+bool TokenBuffer::add_plain_rows(const Token& opening) {
+  Token rows{.begin = opening.begin, .kind = TokenKind::Data};
+  Scanner ahead = scanner_;
+  while (const uint32_t end = end_of_plain_row(ahead)) {
+    rows.end = end;
+    scanner_ = ahead;
+    Token next = ahead.next();
+    if (ahead.text(next) == ",") next = ahead.next();
+    if (ahead.text(next) != "(") break;
+  }
+  if (rows.end != 0) add(rows, type_named("DATA"));
+  return rows.end != 0;
+}
+
+// CASE is a column only where no expression follows. Leaving that to the grammar would cost lookahead at every CASE.
+bool TokenBuffer::is_case_a_name() const {
+  Scanner ahead = scanner_;
+  const Token next = ahead.next();
+  if (next.kind == TokenKind::Symbol) {
+    const TokenType type = type_of(next.kind, ahead.text(next));
+    return !opens(type) && type != type_named("'-'") && type != type_named("'+'") && type != type_named("'*'");
+  }
+  if (!ahead.is(next, "FROM") && !ahead.is(next, "AS")) return next.kind == TokenKind::End;
+  return !ahead.is(ahead.next(), "WHEN");
+}
+
+// Spares the parser a look through the whole WITH clause of every query.
+void TokenBuffer::note_with_before_insert() {
+  for (size_t index = 1; !is_last(type(index)); ++index) {
+    if (bracket_depth_ > 0) continue;
+    if (types_[index] == type_named("'SELECT'")) return;
+    if (types_[index] == type_named("'INTO'") && types_[index - 1] == type_named("'INSERT'")) {
+      types_[0] = type_named("WITH_BEFORE_INSERT");
+      return;
+    }
+  }
+}
+
+void TokenBuffer::note_end_of_select_item(size_t index) {
+  if (type(index) != type_named("','")) return;
+  const TokenType next = type(index + 1);
+  const bool ends = next == type_named("'FROM'") ? !is_from_a_name(index + 1)
+                                                 : next == kEndType || next == type_named("';'");
+  if (ends) types_[index] = type_named("TRAILING_COMMA");
+}
+
+// After a comma, FROM is a column if a comma, an alias, an operator or a second FROM follows.
+bool TokenBuffer::is_from_a_name(size_t index) {
+  const TokenType next = type(index + 1);
+  if (token(index + 1).kind == TokenKind::Symbol) return next != type_named("'('") && next != type_named("'{'");
+  constexpr std::array kAlone = {type_named("'FROM'"),  type_named("'AS'"),      type_named("'AND'"),
+                                 type_named("'OR'"),    type_named("'IN'"),      type_named("'LIKE'"),
+                                 type_named("'ILIKE'"), type_named("'BETWEEN'"), type_named("'REGEXP'"),
+                                 type_named("'MOD'"),   type_named("'DIV'"),     kEndType};
+  if (std::ranges::contains(kAlone, next)) return true;
+  // These are operators only with the right second word.
+  constexpr std::array kFirst = {type_named("'IS'"), type_named("'NOT'"), type_named("'GLOBAL'")};
+  constexpr std::array kSecond = {type_named("'NOT'"),   type_named("'NULL'"),    type_named("'DISTINCT'"),
+                                  type_named("'IN'"),    type_named("'BETWEEN'"), type_named("'LIKE'"),
+                                  type_named("'ILIKE'")};
+  return std::ranges::contains(kFirst, next) && std::ranges::contains(kSecond, type(index + 2));
+}
+
+// Forgets what lookahead has scanned from `index` on.
+void TokenBuffer::rewind(size_t index) {
+  tokens_.resize(index);
+  types_.resize(index);
+  scanner_ = Scanner(sql_, tokens_.back().end);
+  bracket_depth_ = 0;
+}
+
+void TokenBuffer::start_values(size_t index) {
+  rewind(index);
+  in_values_ = true;
+}
+
+void TokenBuffer::start_opaque_data(size_t index) {
+  rewind(index);
+  const auto end = static_cast<uint32_t>(sql_.size());
+  add({.begin = tokens_.back().end, .end = end, .kind = TokenKind::Data}, type_named("DATA"));
+  add({.begin = end, .end = end, .kind = TokenKind::End}, kEndType);
+}
+
+}  // namespace chgate::grammar::syntax
