@@ -22,6 +22,7 @@ struct Account {
   std::string role;
 };
 
+// As in the two servers replaced, a time outside UTC has its offset in Arrays, and none in Objects.
 enum class RowShape { Arrays, Objects };
 
 struct Query {
@@ -64,6 +65,8 @@ struct Result {
   uint64_t bytes_read = 0;
   uint64_t rows_written = 0;
   std::vector<std::pair<std::string, std::string>> summary;  // X-ClickHouse-Summary, in its order.
+  // For the caller, when something other than our caps may have left rows out. Usually empty.
+  std::string notice;
 };
 
 struct Error {
@@ -96,6 +99,9 @@ class Client {
 
   // Proves that the service answers a query with these credentials. Sends no settings.
   std::expected<void, Error> ping(std::chrono::milliseconds timeout);
+
+  // What the operator should know about this user's settings profile.
+  std::expected<std::vector<std::string>, Error> profile_warnings(const Account& account = {});
 
  private:
   struct State;

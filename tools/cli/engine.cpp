@@ -1,11 +1,15 @@
 #include "gateway/engine/engine.h"
 
 #include <dlfcn.h>
+#include <poll.h>
+#include <unistd.h>
 
-#include <cstdio>
+#include <cerrno>
 #include <cstdlib>
 #include <iostream>
+#include <thread>
 
+#include "gateway/engine/setup.h"
 #include "tools/cli/commands.h"
 
 namespace chgate::cli {
@@ -39,6 +43,23 @@ std::expected<Chdb, std::string> load_chdb() {
   return std::unexpected(std::string("cannot load the embedded engine: ") + dlerror());
 }
 
+// The library's threads do not survive its static destructors, so those are skipped.
+[[noreturn]] void end(int status, const std::filesystem::path& scratch) {
+  std::error_code ignored;
+  if (!scratch.empty()) std::filesystem::remove_all(scratch, ignored);
+  std::_Exit(status);
+}
+
+// The engine shuts down by itself when stdin closes, but waits for running queries.
+void end_soon_after_the_gateway(const std::filesystem::path& scratch) {
+  std::thread([scratch] {
+    pollfd hangup{.fd = STDIN_FILENO};
+    TEMP_FAILURE_RETRY(poll(&hangup, 1, -1));
+    std::this_thread::sleep_for(std::chrono::seconds(3));
+    end(EXIT_FAILURE, scratch);
+  }).detach();
+}
+
 }  // namespace
 
 int run_engine(const std::vector<std::string>& arguments) {
@@ -48,6 +69,16 @@ int run_engine(const std::vector<std::string>& arguments) {
     return kExitWrongUse;
   }
   std::vector<std::string> words = arguments;
+  std::filesystem::path scratch;
+  if (!words.empty() && words.front().starts_with(engine::kSupervisedOption)) {
+    scratch = words.front().substr(engine::kSupervisedOption.size());
+    if (!scratch.filename().string().starts_with(engine::kFolderPrefix)) {
+      std::cerr << engine::kSupervisedOption << " is for the gateway's own use\n";
+      return kExitWrongUse;
+    }
+    words.erase(words.begin());
+    end_soon_after_the_gateway(scratch);
+  }
   words.insert(words.begin(), "clickhouse");
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
@@ -61,8 +92,7 @@ int run_engine(const std::vector<std::string>& arguments) {
   } else {
     std::cout << std::string_view(chdb->result_buffer(result), chdb->result_length(result)) << std::flush;
   }
-  // The data is closed by now, and the library's threads do not survive its static destructors.
-  std::_Exit(error != nullptr ? EXIT_FAILURE : EXIT_SUCCESS);
+  end(error != nullptr ? EXIT_FAILURE : EXIT_SUCCESS, scratch);
 }
 
 }  // namespace chgate::cli

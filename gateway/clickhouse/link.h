@@ -1,0 +1,89 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "gateway/clickhouse/client.h"
+#include "gateway/clickhouse/connection.h"
+
+namespace chgate::clickhouse {
+
+using Clock = std::chrono::steady_clock;
+using UrlParameters = std::multimap<std::string, std::string>;
+
+struct Request {
+  std::string_view body;
+  UrlParameters parameters;
+  Account account;
+  Clock::time_point deadline;
+  std::stop_token cancelled;
+};
+
+// The status and ClickHouse's own headers.
+struct Head {
+  int status = 0;
+  bool from_clickhouse = false;
+  std::string format;
+  std::string zone;
+  std::string summary;
+  std::string exception_code;
+  std::string exception_tag;
+};
+
+class Receiver {
+ public:
+  virtual ~Receiver() = default;
+  virtual void on_head(Head head) = 0;
+  // Whether to read on.
+  virtual bool on_body(std::string_view bytes) = 0;
+};
+
+// One replica of a service.
+struct Site {
+  std::shared_ptr<const Connection> connection;
+  size_t replica = 0;
+
+  const Endpoint& endpoint() const { return connection->endpoints[replica]; }
+  // For messages. It holds no secret.
+  std::string address() const;
+  // What to try when this is not ClickHouse's HTTP interface. Empty, or sentences after a space.
+  std::string port_hint() const;
+};
+
+struct Delivery {
+  enum class End {
+    NotSent,
+    Answered,
+    Abandoned,  // By the receiver, the deadline or a cancellation.
+    Silent,     // For longer than send_receive_timeout.
+    Broken,
+  };
+  End end = End::NotSent;
+  std::string cause;  // For NotSent and Broken.
+  Site site;
+};
+
+class TrustStore;
+
+// One connection, made by its first exchange and never made again. For one thread at a time.
+class Link {
+ public:
+  Link(Site site, TrustStore& trust, Clock::duration connect_timeout);
+  ~Link();
+
+  Delivery exchange(const Request& request, Receiver& receiver);
+
+  // Whether the server still holds it open, as far as can be known without asking.
+  bool is_open() const;
+  const Site& site() const;
+
+ private:
+  class Http;
+  std::unique_ptr<Http> http_;
+};
+
+}  // namespace chgate::clickhouse

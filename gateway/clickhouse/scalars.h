@@ -1,0 +1,42 @@
+#pragma once
+
+// ClickHouse's scalar values as JSON.
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace chgate::clickhouse {
+
+// A time zone. It reads the zone database only when a time outside UTC is written.
+class Zone {
+ public:
+  explicit Zone(std::string_view name = "UTC");
+
+  bool is_utc() const { return name_.empty(); }
+  // Seconds east of UTC. Nothing for a zone that this machine does not know.
+  std::optional<int64_t> offset_at(int64_t unix_seconds) const;
+
+ private:
+  std::string name_;
+  mutable std::chrono::sys_info period_{};  // The last one looked up.
+  mutable bool unknown_ = false;
+};
+
+// Past 2^53-1, where a double would round it, an integer is a string. `raw` is little-endian, of 1 to 32 bytes.
+void append_integer(std::string& out, std::string_view raw, bool is_signed);
+void append_decimal(std::string& out, std::string_view raw, unsigned scale);
+void append_float(std::string& out, float number);
+void append_float(std::string& out, double number);
+// A string, in hex unless it is UTF-8.
+void append_bytes(std::string& out, std::string_view bytes);
+void append_date(std::string& out, int64_t days);
+// A tick is a second, divided by ten `scale` times.
+void append_date_time(std::string& out, int64_t ticks, unsigned scale, const Zone& zone, bool with_offset);
+void append_time(std::string& out, int64_t ticks, unsigned scale);
+void append_uuid(std::string& out, std::string_view raw);
+void append_address(std::string& out, std::string_view raw);
+
+}  // namespace chgate::clickhouse

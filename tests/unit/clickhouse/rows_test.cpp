@@ -1,0 +1,96 @@
+// What a real server cannot be made to do on demand: split its stream anywhere, or be an older version.
+#include "gateway/clickhouse/rows.h"
+
+#include <gtest/gtest.h>
+
+namespace chgate::clickhouse {
+namespace {
+
+using namespace std::string_literals;
+using State = RowReader::State;
+
+constexpr std::string_view kMessage = "Code: 395. DB::Exception: boom. (FUNCTION_THROW_IF_VALUE_IS_NON_ZERO) (version 1)";
+
+std::string counted(std::string_view text) { return static_cast<char>(text.size()) + std::string(text); }
+std::string header(std::string_view type) { return "\1" + counted("x") + counted(type); }
+
+RowReader read_in_pieces(std::string_view stream, size_t piece, RowReader::Options options = {}) {
+  RowReader reader(std::move(options));
+  for (size_t at = 0; at < stream.size() && reader.feed(stream.substr(at, piece)); at += piece) {
+  }
+  reader.finish();
+  return reader;
+}
+
+void expect_error_however_split(const std::string& stream, const RowReader::Options& options, std::string_view error) {
+  for (size_t piece = 1; piece <= stream.size(); ++piece) {
+    const RowReader reader = read_in_pieces(stream, piece, options);
+    ASSERT_EQ(reader.state(), State::Failed) << piece;
+    ASSERT_EQ(reader.error(), error) << piece;
+  }
+}
+
+// Any bytes are valid rows of UInt8, and the cap would be reached within the error.
+TEST(RowReader, AnErrorIsNeverTakenForRows) {
+  const std::string rows = header("UInt8") + std::string(100, '\7');
+  const std::string message(kMessage);
+  const std::string tag = "abcdefghijklmnop";
+  const std::string older = "Code: 241, e.displayText() = DB::Exception: Memory limit exceeded (version 20.8)";
+  for (const uint64_t cap : {0, 100, 101, 110}) {
+    expect_error_however_split(rows + older + "\n", {.max_rows = cap}, older);
+    expect_error_however_split(rows + message + "\n", {.max_rows = cap}, message);
+    expect_error_however_split(rows + "__exception__\r\n" + message + "\n", {.max_rows = cap}, message);
+    expect_error_however_split(
+        rows + "\r\n__exception__\r\n" + tag + "\r\n" + message + "\n82 " + tag + "\r\n__exception__\r\n",
+        {.max_rows = cap, .exception_tag = tag}, message);
+  }
+  expect_error_however_split(message + "\n", {}, message);
+}
+
+TEST(RowReader, TheTextOfAnErrorIsData) {
+  for (const std::string& tag : {""s, "abcdefghijklmnop"s}) {
+    const std::string stream = header("String") + counted("__exception__\r\n") + counted(std::string(kMessage) + "\n");
+    RowReader reader = read_in_pieces(stream, 7, {.exception_tag = tag});
+    EXPECT_EQ(reader.state(), State::Complete);
+    EXPECT_EQ(reader.take().row_count, 2);
+  }
+}
+
+TEST(RowReader, AStreamThatEndsWithinARowIsIncomplete) {
+  EXPECT_EQ(read_in_pieces(header("UInt32") + "\1\0\0\0\2\0"s, 3).state(), State::Incomplete);
+}
+
+TEST(RowReader, TheByteCapIsExactHoweverTheStreamIsSplit) {
+  std::string stream = header("Array(String)");
+  std::vector<std::string> prefixes = {"[]"};
+  for (size_t i = 0; i < 12; ++i) {
+    stream += "\2" + counted(std::string(i * 3, 'a')) + counted("\"");
+    const std::string& before = prefixes.back();
+    prefixes.push_back(before.substr(0, before.size() - 1) + (i > 0 ? "," : "") + "[[\"" + std::string(i * 3, 'a') +
+                       R"(","\""]]])");
+  }
+  for (uint64_t cap = 2; cap <= prefixes.back().size() + 1; ++cap) {
+    const auto fitting = std::ranges::find_if(prefixes, [&](const std::string& text) { return text.size() > cap; }) - 1;
+    for (const size_t piece : {1, 5, 64, 1000}) {
+      const Result result = read_in_pieces(stream, piece, {.max_bytes = cap}).take();
+      ASSERT_EQ(result.rows, *fitting) << cap;
+      ASSERT_EQ(result.cut, *fitting == prefixes.back() ? Result::Cut::No : Result::Cut::AtBytes) << cap;
+    }
+  }
+}
+
+TEST(RowReader, AValueThatCannotFitIsNotWaitedFor) {
+  for (const char* type : {"String", "Array(UInt8)", "Map(UInt8, UInt8)"}) {
+    RowReader reader({.max_bytes = 1000});
+    EXPECT_FALSE(reader.feed(header(type) + "\x80\x80\x80\x80\1" + std::string(100, 'a'))) << type;
+    EXPECT_EQ(reader.take().cut, Result::Cut::AtBytes);
+  }
+}
+
+TEST(RowReader, AnUnknownZoneGivesUtcAndSaysSo) {
+  EXPECT_EQ(read_in_pieces(header("DateTime('Mars/Olympus')") + "\1\0\0\0"s, 9).take().rows,
+            R"([["1970-01-01 00:00:01+00:00"]])");
+}
+
+}  // namespace
+}  // namespace chgate::clickhouse
