@@ -56,7 +56,7 @@ struct DecisionRecord {
 // Follows each ALLOW, with the same query_id.
 struct OutcomeRecord {
   std::string query_id;
-  std::string status;  // "ok", "error", "timeout", "cancelled", "unknown"; "not-run" if it was never forwarded.
+  std::string status;  // "ok", "error", "timeout", "cancelled", "unknown"; "not_sent" if it was never forwarded.
   uint64_t rows = 0;
   uint64_t bytes = 0;
   uint64_t written_rows = 0;

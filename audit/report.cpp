@@ -165,7 +165,7 @@ class Reporter {
 
   void close(const Call& call, const Json& status) {
     if (is_destructive(call)) destructive_.add(row_of(call, status));
-    const bool held_back = status == "not-run";
+    const bool held_back = status == "not_sent";
     if (!status.is_null() && status != "ok" && !held_back) ++failed_;
     const std::string_view verdict = string_member(call.decision, "decision");
     for (const Json& object : member(call.decision, "objects")) {

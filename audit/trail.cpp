@@ -168,7 +168,7 @@ Trail::~Trail() = default;
 Trail::Written Trail::write(const DecisionRecord& record) {
   Written written = state_->write(encode(record), must_sync(record));
   if (!written && record.decision == "ALLOW") {
-    write(OutcomeRecord{.query_id = record.query_id, .status = "not-run", .error = written.error()});
+    write(OutcomeRecord{.query_id = record.query_id, .status = "not_sent", .error = written.error()});
   }
   return written;
 }

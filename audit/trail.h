@@ -25,7 +25,7 @@ class Trail {
   ~Trail();
 
   // Returns once the record is written and, if it allows anything but a read, synced. On failure the statement must
-  // not run, and the trail itself adds the outcome "not-run" wherever the ALLOW did arrive.
+  // not run, and the trail itself adds the outcome "not_sent" wherever the ALLOW did arrive.
   [[nodiscard]] Written write(const DecisionRecord& record);
   [[nodiscard]] Written write(const ApprovalRecord& record);
   [[nodiscard]] Written write(const LifecycleRecord& record);

@@ -1,0 +1,255 @@
+// What the trail holds after real calls, and what its readers make of it.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, before, describe, test } from 'node:test';
+
+import { assertValid, auditJson, isDecision, linesOf, newTrail } from './support/audit.mjs';
+import { password, root, startEngine, until } from './support/engine.mjs';
+import { connect, run, worldPolicy } from './support/gateway.mjs';
+import { identities, serve, toolCall } from './support/http.mjs';
+
+const engine = await startEngine();
+after(() => engine.stop());
+await engine.loadWorld();
+
+const admin = { ...engine.tiered, ...worldPolicy, CLICKHOUSE_MODE: 'admin', CLICKHOUSE_ALLOW_DELETE: 'true' };
+const pick = (record, ...keys) => keys.map((key) => record[key]);
+
+function assertHas(record, expected) {
+  assert.deepEqual(Object.fromEntries(Object.keys(expected).map((key) => [key, record[key]])), expected);
+}
+
+describe('a day on a shared gateway', () => {
+  const trail = newTrail();
+  const roles = { analyst: 'mode = "read-only"\nmax_rows = 2', owner: 'mode = "admin"\nallow_delete = true' };
+  const traceId = '4bf92f3577b34da6a3ce929d0e0e4736';
+  const markup = '</td><script>alert(1)</script>\u001b[2J\u202e';
+  const data = "(7, 'seventh', 1, '2024-03-01')";
+  let records, capture;
+  const decisionOn = (text) => records.find((record) => isDecision(record) && record.sql?.includes(text));
+  const following = (decision, type) => records.find((r) => r.audit === type && r.query_id === decision.query_id);
+
+  before(async () => {
+    const gateway = await serve({ after() {} }, { ...admin, ...identities(roles), ...trail.env });
+    const call = (token, tool, args, headers) => gateway.post(toolCall(tool, args), { token, headers });
+    try {
+      const traceparent = `00-${traceId}-00f067aa0ba902b7-01`;
+      await call('analyst', 'query', { sql: 'SELECT name FROM customers WHERE id < 100' }, { traceparent });
+      await call('analyst', 'query', { sql: 'select name from customers\nwhere id < 2 -- one' });
+      await call('analyst', 'query', { sql: 'SELECT * FROM hr.salaries' });
+      await call('analyst', 'query', { sql: 'SELECT no_such_column FROM orders' });
+      await call('analyst', 'query', { sql: 'SELECT FROM WHERE (' });
+      await call('analyst', 'describe_table', { database: 'ledger', table: 'entries' });
+      await call('owner', 'execute', { sql: `INSERT INTO scratch.notes VALUES ${data}` });
+      await call('owner', 'execute', { sql: `DELETE FROM scratch.notes WHERE body = '${markup}'` });
+      await call('owner', 'execute', { sql: 'DROP TABLE ledger.entries' });
+      await call('owner', 'query', { sql: 'TRUNCATE TABLE scratch.notes' });
+      await call('owner', 'preview', { sql: 'DROP TABLE scratch.notes' });
+      await call('a-wrong-token', 'query', { sql: 'SELECT 1' });
+      gateway.child.kill('SIGHUP');
+      await gateway.line((line) => line.audit === 'reload');
+    } finally {
+      await gateway.stop();
+    }
+    records = trail.records();
+    capture = trail.save('stderr.log', gateway.stderr.map((line) => `${JSON.stringify(line)}\n`).join(''));
+  });
+
+  test('a decision says who ran what, on which tables, and an outcome how it ended', () => {
+    const decision = decisionOn('id < 100');
+    assertHas(decision, {
+      decision: 'ALLOW',
+      tool: 'query',
+      capability: 'read',
+      database: null,
+      destructive: false,
+      reason: undefined,
+      identity: 'analyst',
+      role: 'analyst',
+      address: '127.0.0.1',
+      trace_id: traceId,
+      class: 'read',
+      kind: 'SELECT',
+      objects: [{ database: 'shop', name: 'customers', access: 'read' }],
+    });
+    assert.match(decision.request_id, /^\d+$/);
+    assertHas(following(decision, 'outcome'), { status: 'ok', rows: 2, truncated: true, error_code: null });
+    assert.equal(decisionOn('id < 2').fingerprint, decision.fingerprint);
+    assert.notEqual(decisionOn('salaries').fingerprint, decision.fingerprint);
+    assert.notEqual(decisionOn('INSERT').policy_hash, decision.policy_hash);
+    assertHas(following(decisionOn('no_such_column'), 'outcome'), { status: 'error', error_code: 47 });
+  });
+
+  test('refusals, inline data, approvals and the life of the process are there', () => {
+    assertHas(decisionOn('salaries'), { decision: 'DENY', rule: 'allow-list' });
+    assert.match(decisionOn('salaries').reason, /hr/);
+    assertHas(decisionOn('FROM WHERE'), { decision: 'DENY', class: 'invalid' });
+    const sha256 = createHash('sha256').update(data).digest('hex');
+    assertHas(decisionOn('INSERT'), { data_bytes: data.length, data_sha256: sha256, capability: 'write' });
+    assertHas(following(decisionOn('DELETE'), 'approval'), { outcome: 'approved', approvedBy: 'flag-only' });
+    const others = records.filter((record) => !record.query_id).map((record) => record.audit);
+    assert.deepEqual(others, ['start', 'auth_failure', 'reload', 'stop']);
+    assert.doesNotMatch(readFileSync(capture, 'utf8'), new RegExp(`seventh|a-wrong-token|${password}`));
+  });
+
+  test('stderr has the same records, and holds a head for the file', async () => {
+    const copies = linesOf(capture).map((line) => JSON.parse(line)).filter((line) => line.audit);
+    copies.forEach(assertValid);
+    const content = (record) => JSON.stringify(record).split(',"sink":')[0];
+    assert.deepEqual(copies.map(content), records.map(content));
+
+    const head = copies.at(-1).file_hash;
+    assert.match(await trail.assertWhole(trail.file, '--expect-head', head), new RegExp(`^head: ${head}$`, 'm'));
+    const cut = trail.save('cut.log', `${linesOf(trail.file).slice(0, -1).join('\n')}\n`);
+    assertHas(await trail.verify(cut, '--expect-head', head), { status: 1 });
+  });
+
+  test('the documented recipe loads it into ClickHouse, where it joins to system.query_log', async () => {
+    const recipe = readFileSync(join(root, 'docs/audit.md'), 'utf8').split('## Loading it into ClickHouse')[1];
+    const [create, load, costs] = [...recipe.matchAll(/```\w+\n(.*?)```/gs)].map((block) => block[1]);
+    trail.save('audit.log.copy', `${readFileSync(capture)}{"ts":"2026-01-01T00:00:00.000Z","audit":"outc`);
+    await engine.sql(create);
+    const lines = execFileSync('sh', ['-c', load.split(' |\n')[0]], { cwd: trail.folder });
+    await engine.sql(lines, { query: new URLSearchParams(load.match(/\?(query=.*)"/)[1]).get('query') });
+    assert.equal(await engine.sql('SELECT count() FROM audit_trail FINAL'), String(records.length));
+    assert.equal(await engine.sql("SELECT DISTINCT objects.name FROM audit_trail WHERE rule = 'allow-list'"), "['salaries']");
+
+    const joined = await until(async () => {
+      await engine.sql('SYSTEM FLUSH LOGS');
+      const rows = await engine.sql(costs);
+      return /^analyst\t[23]\t\d+\nowner\t2\t\d+$/.test(rows) && rows;
+    });
+    assert.ok(joined);
+    const { query_id } = decisionOn('id < 2');
+    assert.match(await engine.sql(`SELECT any(query) FROM system.query_log WHERE query_id = '${query_id}'`), /id < 2/);
+  });
+
+  test('the report counts each record once, and filters', async () => {
+    const report = await auditJson(['report', trail.file, capture]);
+    assertHas(report.totals, { decisions: 11, allowed: 6, refused: 4, dry_runs: 1, failed: 1, auth_failures: 1 });
+    assert.deepEqual(
+      report.tables.map((row) => pick(row, 'identity', 'database', 'table', 'reads', 'writes', 'refused').join(' ')),
+      [
+        'analyst hr salaries 0 0 1',
+        'analyst ledger entries 1 0 0',
+        'analyst shop customers 2 0 0',
+        'analyst shop orders 1 0 0',
+        'owner ledger entries 0 0 1',
+        'owner scratch notes 0 2 1',
+      ],
+    );
+    assert.deepEqual(report.refusals.map((row) => row.rule), ['allow-list', 'protected', 'read-tool', 'syntax']);
+    assert.deepEqual(
+      report.destructive.map((row) => pick(row, 'decision', 'approval', 'outcome')),
+      [['ALLOW', 'flag-only', 'ok'], ['DENY', null, null], ['DENY', null, null]],
+    );
+    assert.deepEqual(report.without_outcome, []);
+
+    const decisions = async (...filter) => (await auditJson(['report', trail.file, ...filter])).totals.decisions;
+    const { ts } = decisionOn('DELETE');
+    const later = records.filter((record) => isDecision(record) && record.ts >= ts).length;
+    assert.equal(await decisions('--identity', 'owner'), 5);
+    assert.equal(await decisions('--since', ts), later);
+    assert.equal(await decisions('--until', ts), 11 - later);
+    assert.equal(await decisions('--since', '1h', '--until', records.at(-1).ts.slice(0, 10)), 11);
+    assert.match((await run(['audit', 'report', trail.file, '--since', 'soon'])).stderr, /--since takes a time/);
+  });
+
+  test('SQL stays text in a page and on a terminal', async () => {
+    const page = (await run(['audit', 'report', trail.file, '--html'])).stdout;
+    assert.ok(page.includes('&#60;/td&#62;&#60;script&#62;alert(1)'));
+    assert.doesNotMatch(page, /<script|src=|href=|url\(/);
+    const table = (await run(['audit', 'report', trail.file])).stdout;
+    assert.ok(table.includes('</script>\\u001b[2J\\u202e'));
+  });
+
+  test('replay finds what a new policy would decide differently', async () => {
+    const replay = (newRoles, ...args) =>
+      auditJson(['replay', '--policy', identities(newRoles).CHGATE_POLICY, trail.file, ...args], admin);
+    const changes = ({ changed }) => changed.map((row) => pick(row, 'tool', 'new_decision', 'new_rule').join(' '));
+
+    // Other caps give other hashes, so every call is judged again.
+    const capped = await replay({ analyst: 'mode = "read-only"', owner: `${roles.owner}\nmax_rows = 5` });
+    assertHas(capped.totals, { decisions: 11, unchanged: 11 });
+    assert.deepEqual(changes(await replay({ analyst: 'databases = ["shop"]', owner: 'mode = "read-write"' })), [
+      'describe_table DENY allow-list',
+      'execute DENY mode',
+    ]);
+    assert.deepEqual(new Set(changes(await replay({ analyst: roles.analyst }))),
+      new Set(['execute DENY identity', 'preview DENY identity']));
+    assertHas((await replay({ analyst: roles.analyst, boss: roles.owner }, '--role', 'boss')).totals, { changed: 0 });
+    const costly = await replay({ ...roles, analyst: 'max_scan_rows = 1' });
+    assert.deepEqual(costly.undecided.map((row) => /max_scan_rows/.test(row.why)), [true, true, true]);
+  });
+});
+
+test('secrets never appear, wherever they stand', async (t) => {
+  const trail = newTrail();
+  const flags = { CLICKHOUSE_ALLOW_WRITE_ACCESS: 'true', CLICKHOUSE_ALLOW_DROP: 'true' };
+  const gateway = await connect(t, { ...engine.official, ...flags, ...trail.env });
+  // None of these can open a connection: the policy refuses every outside source.
+  const calls = [
+    ["CREATE USER u IDENTIFIED BY 'SECRET'"],
+    ["CREATE USER u IDENTIFIED WITH sha256_hash BY 'SECRET' SALT 'SECRET'"],
+    ['ALTER USER u IDENTIFIED WITH plaintext_password BY $$SECRET$$'],
+    ["CREATE USER u IDENTIFIED BY 'SECRET' oops ("],
+    ["CREATE USER u IDENTIFIED BY 'SECRET"],
+    ['CREATE USER u IDENTIFIED BY SECRET'],
+    ['CREATE USER u IDENTIFIED BY "SECRET"'],
+    ["SELECT 1; CREATE USER u IDENTIFIED BY 'SECRET'"],
+    ["SELEC * FROM s3('https://b.invalid/k', 'id', 'SECRET')"],
+    ["SELECT * FROM s3('https://b.invalid/k', 'id', 'SECRET', 'CSV')"],
+    ["SELECT * FROM s3(creds, secret_access_key = 'SECRET')"],
+    ["SELECT * FROM s3('https://b.invalid/k?X-Amz-Signature=SECRET')"],
+    ["SELECT * FROM url('https://me:SECRET@b.invalid/', CSV)"],
+    ["SELECT * FROM url('https://b.invalid/', CSV, headers('Authorization' = 'Bearer SECRET'))"],
+    ["SELECT * FROM mysql('b.invalid:3306', 'd', 't', 'me', concat('SEC', 'SECRET'))"],
+    ["SELECT * FROM remote('b.invalid', shop, orders, 'me', 'SECRET')"],
+    ["SELECT * FROM azureBlobStorage('AccountName=a;AccountKey=SECRET', 'c', 'b')"],
+    ["CREATE TABLE scratch.t (a Int8) ENGINE = PostgreSQL('b.invalid', 'd', 't', 'me', 'SECRET')"],
+    ["CREATE TABLE scratch.t (a Int8) ENGINE = Kafka SETTINGS kafka_sasl_password = 'SECRET'"],
+    ["CREATE DICTIONARY scratch.d (a UInt64) PRIMARY KEY a SOURCE(MYSQL(PASSWORD 'SECRET')) LAYOUT(FLAT()) LIFETIME(0)"],
+    ["CREATE NAMED COLLECTION c AS anything = 'SECRET'"],
+    ["BACKUP TABLE shop.orders TO S3('https://b.invalid/k', 'id', 'SECRET') SETTINGS password = 'SECRET'"],
+    ["SELECT throwIf(1, 'x'), decrypt('aes-256-ecb', 'text', 'SECRET')"],
+    ["SELECT 1 -- the password is SECRET"],
+    ["SELECT no_such_column /* SECRET */ FROM shop.orders"],
+    ["INSERT INTO scratch.notes (id) VALUES ('SECRET')"],
+    ["INSERT INTO scratch.notes (id) FORMAT CSV SECRET"],
+    ["INSERT scratch.notes oops VALUES ('SECRET')"],
+    ['SELECT {api_token:UInt8}', { api_token: 'SECRET' }],
+    ["SELECT encrypt('aes-256-ecb', 'text', {k:String})", { k: 'SECRET' }],
+    ['CREATE USER u IDENTIFIED BY {p:String}', { p: 'SECRET' }],
+    ['SELECT {p:String} oops (', { p: 'SECRET' }],
+    ['SELECT 1', { unused: 'SECRET' }],
+  ];
+  for (const [query, params] of calls) await gateway.call('run_query', { query, params });
+  await gateway.client.close();
+
+  assert.equal(trail.records().filter(isDecision).length, calls.length);
+  const written = [...linesOf(trail.file), ...gateway.stderr.map((line) => JSON.stringify(line))];
+  assert.deepEqual(written.filter((line) => line.includes('SECRET') || line.includes(password)), []);
+});
+
+test('an option masks every literal, and replay says what it could not decide', async (t) => {
+  const trail = newTrail();
+  const env = { ...engine.official, ...trail.env, CHGATE_AUDIT_MASK_LITERALS: 'true', CLICKHOUSE_AUDIT_LOG: 'false' };
+  const gateway = await connect(t, env);
+  await gateway.json('run_query', { query: "SELECT name FROM shop.customers WHERE email = 'PRIVATE' OR id = 4455667" });
+  await gateway.error('run_query', { query: "SELECT toUInt8('PRIVATE')" });
+  await gateway.json('run_query', { query: 'SELECT * FROM shop.{t:Identifier}', params: { t: 'orders' } });
+  await gateway.client.close();
+
+  const texts = trail.records().map((record) => JSON.stringify(pick(record, 'sql', 'parameters', 'reason', 'error')));
+  assert.doesNotMatch(texts.join(), /PRIVATE|4455667/);
+  assertHas(trail.records().find(isDecision), { identity: 'local', client: 'e2e/1.0', address: null });
+  assert.deepEqual(gateway.stderr.filter((line) => line.audit), []);
+
+  const policy = trail.save('new.toml', '[roles.default]\ndatabases = ["scratch"]\n');
+  const { changed, undecided } = await auditJson(['replay', '--policy', policy, trail.file]);
+  assert.deepEqual(changed.map((row) => row.objects[0].name), ['customers']);
+  assert.deepEqual(undecided.map((row) => row.why), ['part of the statement was masked or cut']);
+});
