@@ -133,7 +133,8 @@ void Timeline::widen() {
 void print_text(const Document& document, std::ostream& out) {
   constexpr size_t kLabelWidth = 18;
   const auto print_fact = [&](const std::string& key, const std::string& value) {
-    out << "  " << label_of(key) << std::string(kLabelWidth - std::min(key.size(), kLabelWidth - 1), ' ') << value << '\n';
+    out << "  " << label_of(key) << std::string(kLabelWidth - std::min(key.size(), kLabelWidth - 1), ' ') << value
+        << '\n';
   };
   out << document.title << '\n';
   for (const auto& [key, value] : document.scope) {

@@ -89,9 +89,12 @@ class Reporter {
     flush_usage();
     Document report{.title = "Audit report"};
     const bool any = first_ <= last_;
-    report.scope = {{"files", join(files, ", ")},   {"since", filter_.since},
-                    {"until", filter_.until},       {"identity", filter_.identity},
-                    {"first", any ? timestamp(first_) : ""}, {"last", any ? timestamp(last_) : ""}};
+    report.scope = {{"files", join(files, ", ")},
+                    {"since", filter_.since},
+                    {"until", filter_.until},
+                    {"identity", filter_.identity},
+                    {"first", any ? timestamp(first_) : ""},
+                    {"last", any ? timestamp(last_) : ""}};
     report.totals = {{"decisions", allowed_ + refused_ + dry_runs_},
                      {"allowed", allowed_},
                      {"refused", refused_},
@@ -169,8 +172,9 @@ class Reporter {
     if (!status.is_null() && status != "ok" && !held_back) ++failed_;
     const std::string_view verdict = string_member(call.decision, "decision");
     for (const Json& object : member(call.decision, "objects")) {
-      Usage& usage = usage_[{std::string(string_member(call.decision, "identity")),
-                             std::string(string_member(object, "database")), std::string(string_member(object, "name"))}];
+      Usage& usage =
+          usage_[{std::string(string_member(call.decision, "identity")), std::string(string_member(object, "database")),
+                  std::string(string_member(object, "name"))}];
       if (verdict == "DRY_RUN") {
         ++usage.dry_runs;
       } else if (verdict == "DENY" || held_back) {

@@ -79,8 +79,9 @@ Trail::Written Trail::State::to_stderr(std::string_view line, milliseconds patie
   if (result.error != std::errc::timed_out) {
     return std::unexpected("stderr cannot be written: " + result.error.message());
   }
-  return std::unexpected("nothing reads the server's stderr (to keep the trail in a file instead, set "
-                         "CHGATE_AUDIT_FILE and CLICKHOUSE_AUDIT_LOG=false)");
+  return std::unexpected(
+      "nothing reads the server's stderr (to keep the trail in a file instead, set "
+      "CHGATE_AUDIT_FILE and CLICKHOUSE_AUDIT_LOG=false)");
 }
 
 // Does not wait, so that calls fail at once for as long as the sink does.

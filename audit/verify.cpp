@@ -165,8 +165,8 @@ class Verifier {
     } else if (seal.seq < due) {
       fail(place, std::format("this line was inserted or moved: record {} follows record {}", seal.seq, due - 1));
     } else if (seal.prev != chain.last.hash) {
-      fail(chain.last_place, std::format("this line was replaced, or else the next record ({}): they do not link",
-                                         place.text()));
+      fail(chain.last_place,
+           std::format("this line was replaced, or else the next record ({}): they do not link", place.text()));
     }
   }
 
@@ -177,8 +177,8 @@ class Verifier {
 
   void look_for_moved(const Seal& seal, const Place& place) {
     if (!missing_ || seal.chain != missing_->chain || seal.seq != missing_->seq) return;
-    result_.fault->what = std::format("lines were moved: record {} belongs before this one, but stands at {}", seal.seq,
-                                      place.text());
+    result_.fault->what =
+        std::format("lines were moved: record {} belongs before this one, but stands at {}", seal.seq, place.text());
     missing_.reset();
   }
 
@@ -209,7 +209,8 @@ class Verifier {
     const auto is_file = [](const auto& entry) { return entry.second.first.sink == SinkKind::File; };
     const std::string& oldest = std::ranges::find_if(chains_, is_file)->first;
     if (first.continues.empty()) {
-      if (first.chain != oldest) note(chain.first_place, "a new chain: no running gateway linked it to the file before");
+      if (first.chain != oldest)
+        note(chain.first_place, "a new chain: no running gateway linked it to the file before");
       return;
     }
     const auto found = chains_.find(first.continues);

@@ -117,12 +117,10 @@ describe('a day on a shared gateway', () => {
     assert.equal(await engine.sql('SELECT count() FROM audit_trail FINAL'), String(records.length));
     assert.equal(await engine.sql("SELECT DISTINCT objects.name FROM audit_trail WHERE rule = 'allow-list'"), "['salaries']");
 
-    const joined = await until(async () => {
+    await until(async () => {
       await engine.sql('SYSTEM FLUSH LOGS');
-      const rows = await engine.sql(costs);
-      return /^analyst\t[23]\t\d+\nowner\t2\t\d+$/.test(rows) && rows;
-    });
-    assert.ok(joined);
+      return /^analyst\t3\t\d+\nowner\t2\t\d+$/.test(await engine.sql(costs));
+    }, 'each statement that ran to join');
     const { query_id } = decisionOn('id < 2');
     assert.match(await engine.sql(`SELECT any(query) FROM system.query_log WHERE query_id = '${query_id}'`), /id < 2/);
   });
@@ -190,7 +188,7 @@ test('secrets never appear, wherever they stand', async (t) => {
   const trail = newTrail();
   const flags = { CLICKHOUSE_ALLOW_WRITE_ACCESS: 'true', CLICKHOUSE_ALLOW_DROP: 'true' };
   const gateway = await connect(t, { ...engine.official, ...flags, ...trail.env });
-  // None of these can open a connection: the policy refuses every outside source.
+  // HOST becomes the test's own engine.
   const calls = [
     ["CREATE USER u IDENTIFIED BY 'SECRET'"],
     ["CREATE USER u IDENTIFIED WITH sha256_hash BY 'SECRET' SALT 'SECRET'"],
@@ -200,20 +198,20 @@ test('secrets never appear, wherever they stand', async (t) => {
     ['CREATE USER u IDENTIFIED BY SECRET'],
     ['CREATE USER u IDENTIFIED BY "SECRET"'],
     ["SELECT 1; CREATE USER u IDENTIFIED BY 'SECRET'"],
-    ["SELEC * FROM s3('https://b.invalid/k', 'id', 'SECRET')"],
-    ["SELECT * FROM s3('https://b.invalid/k', 'id', 'SECRET', 'CSV')"],
+    ["SELEC * FROM s3('http://HOST/k', 'id', 'SECRET')"],
+    ["SELECT * FROM s3('http://HOST/k', 'id', 'SECRET', 'CSV')"],
     ["SELECT * FROM s3(creds, secret_access_key = 'SECRET')"],
-    ["SELECT * FROM s3('https://b.invalid/k?X-Amz-Signature=SECRET')"],
-    ["SELECT * FROM url('https://me:SECRET@b.invalid/', CSV)"],
-    ["SELECT * FROM url('https://b.invalid/', CSV, headers('Authorization' = 'Bearer SECRET'))"],
-    ["SELECT * FROM mysql('b.invalid:3306', 'd', 't', 'me', concat('SEC', 'SECRET'))"],
-    ["SELECT * FROM remote('b.invalid', shop, orders, 'me', 'SECRET')"],
-    ["SELECT * FROM azureBlobStorage('AccountName=a;AccountKey=SECRET', 'c', 'b')"],
-    ["CREATE TABLE scratch.t (a Int8) ENGINE = PostgreSQL('b.invalid', 'd', 't', 'me', 'SECRET')"],
-    ["CREATE TABLE scratch.t (a Int8) ENGINE = Kafka SETTINGS kafka_sasl_password = 'SECRET'"],
-    ["CREATE DICTIONARY scratch.d (a UInt64) PRIMARY KEY a SOURCE(MYSQL(PASSWORD 'SECRET')) LAYOUT(FLAT()) LIFETIME(0)"],
+    ["SELECT * FROM s3('http://HOST/k?X-Amz-Signature=SECRET')"],
+    ["SELECT * FROM url('http://me:SECRET@HOST/', CSV)"],
+    ["SELECT * FROM url('http://HOST/', CSV, headers('Authorization' = 'Bearer SECRET'))"],
+    ["SELECT * FROM mysql('HOST', 'd', 't', 'me', concat('SEC', 'SECRET'))"],
+    ["SELECT * FROM remote('HOST', shop, orders, 'me', 'SECRET')"],
+    ["SELECT * FROM azureBlobStorage('BlobEndpoint=http://HOST/;AccountKey=SECRET', 'c', 'b')"],
+    ["CREATE TABLE scratch.t (a Int8) ENGINE = PostgreSQL('HOST', 'd', 't', 'me', 'SECRET')"],
+    ["CREATE TABLE scratch.t (a Int8) ENGINE = Kafka('HOST') SETTINGS kafka_sasl_password = 'SECRET'"],
+    ["CREATE DICTIONARY scratch.d (a UInt64) PRIMARY KEY a SOURCE(HTTP(URL 'http://HOST' PASSWORD 'SECRET'))"],
     ["CREATE NAMED COLLECTION c AS anything = 'SECRET'"],
-    ["BACKUP TABLE shop.orders TO S3('https://b.invalid/k', 'id', 'SECRET') SETTINGS password = 'SECRET'"],
+    ["BACKUP TABLE shop.orders TO S3('http://HOST/k', 'id', 'SECRET') SETTINGS password = 'SECRET'"],
     ["SELECT throwIf(1, 'x'), decrypt('aes-256-ecb', 'text', 'SECRET')"],
     ["SELECT 1 -- the password is SECRET"],
     ["SELECT no_such_column /* SECRET */ FROM shop.orders"],
@@ -226,7 +224,9 @@ test('secrets never appear, wherever they stand', async (t) => {
     ['SELECT {p:String} oops (', { p: 'SECRET' }],
     ['SELECT 1', { unused: 'SECRET' }],
   ];
-  for (const [query, params] of calls) await gateway.call('run_query', { query, params });
+  for (const [sql, params] of calls) {
+    await gateway.call('run_query', { query: sql.replace('HOST', `127.0.0.1:${engine.port}`), params });
+  }
   await gateway.client.close();
 
   assert.equal(trail.records().filter(isDecision).length, calls.length);

@@ -61,7 +61,8 @@ TEST_F(AuditTrail, NamesEachKindOfDamage) {
               StartsWith("trail:2: lines were moved"));
   EXPECT_THAT(verdict_after(file, [](Lines& lines) { lines.push_back(lines[1]); }),
               StartsWith("trail:7: this line was inserted"));
-  EXPECT_THAT(verdict_after(file, [](Lines& lines) { lines[5] = "some log line"; }), StartsWith("trail:6: this line was edited"));
+  EXPECT_THAT(verdict_after(file, [](Lines& lines) { lines[5] = "some log line"; }),
+              StartsWith("trail:6: this line was edited"));
   EXPECT_THAT(verdict_after(file, [](Lines& lines) { lines[5].resize(100); }), StartsWith("trail:6:"));
   EXPECT_THAT(verdict_after(file, [](Lines& lines) { lines.clear(); }), HasSubstr("no audit record"));
 }
@@ -188,7 +189,8 @@ TEST_F(AuditTrail, BothCopiesVerifyAndCountOnce) {
   EXPECT_EQ(verdict({capture, file}), "whole");
   EXPECT_EQ(report({capture, file})["totals"]["decisions"], 4);
   EXPECT_EQ(parse_seal(lines_of(capture).back())->file_hash, check({file}).heads.at(0));
-  EXPECT_THAT(verdict_after(file, [&](Lines& lines) { lines.push_back(lines_of(capture)[0]); }), StartsWith("trail:5:"));
+  EXPECT_THAT(verdict_after(file, [&](Lines& lines) { lines.push_back(lines_of(capture)[0]); }),
+              StartsWith("trail:5:"));
   EXPECT_THAT(verdict_after(capture, [](Lines& lines) { lines[3].insert(0, "# "); }), StartsWith("capture:4:"));
   EXPECT_THAT(verdict_after(capture, [](Lines& lines) { lines[2] = lines[1]; }), StartsWith("capture:4: lines before"));
 
