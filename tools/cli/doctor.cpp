@@ -1,0 +1,137 @@
+#include <unistd.h>
+
+#include <cstring>
+#include <format>
+#include <iostream>
+
+#include "common/json.h"
+#include "gateway/auth/directory.h"
+#include "gateway/clickhouse/link.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/doctor_grants.h"
+
+namespace chgate::cli {
+namespace {
+
+using Roles = std::vector<std::shared_ptr<const policy::Role>>;
+
+constexpr std::chrono::seconds kPatience{10};
+
+class Report {
+ public:
+  static void ok(std::string_view text) { line("ok", text); }
+  static void warning(std::string_view text) { line("warning", text); }
+  void error(std::string_view text) {
+    failed_ = true;
+    line("error", text);
+  }
+  int status() const { return failed_ ? EXIT_FAILURE : EXIT_SUCCESS; }
+
+ private:
+  static void line(std::string_view level, std::string_view text) {
+    std::cout << std::format("{:<8}{}\n", level, text) << std::flush;
+  }
+
+  bool failed_ = false;
+};
+
+// Says who answers, or why nobody does.
+bool check_service(Report& report, clickhouse::Client& client, std::string_view label) {
+  const auto result = client.run({.sql = "SELECT version(), currentUser(), currentDatabase()", .timeout = kPatience});
+  if (!result) {
+    constexpr int kUnknownDatabase = 81;
+    report.error(std::format("{}: {}{}", label, result.error().message,
+                             result.error().code == kUnknownDatabase ? " Check CLICKHOUSE_DATABASE." : ""));
+    return false;
+  }
+  const auto row = Json::parse(result->rows).at(0).get<std::vector<std::string>>();
+  Report::ok(std::format("{}: ClickHouse {}, user {}, database {}", label, row.at(0), row.at(1), row.at(2)));
+  return true;
+}
+
+void check_role(Report& report, clickhouse::Client& client, const policy::Role& role) {
+  const policy::Policy& policy = role.policy;
+  const clickhouse::Account account{policy.clickhouse_user, policy.clickhouse_password, policy.clickhouse_role};
+  const std::string label = std::format("role {} ({})", role.name, policy::to_string(policy.mode));
+  const auto warnings = client.profile_warnings(account);
+  if (!warnings) return report.error(std::format("{}: {}", label, warnings.error().message));
+  for (const std::string& warning : *warnings) Report::warning(std::format("{}: {}", label, warning));
+  if (cannot_stop_queries(client, account)) {
+    Report::warning(label +
+                    ": A query that times out or is cancelled cannot be stopped. Put "
+                    "cancel_http_readonly_queries_on_client_close=1 in the ClickHouse user's profile.");
+  }
+
+  const auto findings = wider_grants(client, account, policy);
+  if (!findings) return Report::warning(std::format("{}: Grants not checked. {}", label, findings.error().message));
+  if (findings->empty()) return Report::ok(label + ": found no grant wider than the policy");
+  std::string text = label + ": ClickHouse's grants are wider than the policy; `chgate grants` prints narrower ones.";
+  for (const std::string& finding : *findings) text += std::format("\n{:<8}- The user {}", "", finding);
+  Report::warning(text);
+}
+
+// Each replica is asked alone, as failover would hide a bad one.
+void check_remote(Report& report, const clickhouse::Connection& service, const Roles& roles) {
+  bool roles_checked = false;
+  for (const clickhouse::Endpoint& endpoint : service.endpoints) {
+    const auto replica = std::make_shared<clickhouse::Connection>(service);
+    replica->endpoints = {endpoint};
+    clickhouse::Client client(*replica);
+    if (!check_service(report, client, clickhouse::Site{replica}.address())) continue;
+    if (std::exchange(roles_checked, true)) continue;
+    for (const auto& role : roles) check_role(report, client, *role);
+  }
+}
+
+void check_engine(Report& report, const engine::Options& options) {
+  engine::Engine engine(options);
+  clickhouse::Client client([&engine] { return engine.connection(); });
+  check_service(report, client,
+                options.data_path.empty() ? "embedded engine (keeps nothing)"
+                                          : std::format("embedded engine ({})", options.data_path.string()));
+}
+
+// Opening the trail would write to it, and a running gateway may hold it.
+void check_audit_file(Report& report, const std::filesystem::path& file) {
+  std::error_code ignored;
+  const auto place = std::filesystem::exists(file, ignored) ? file : std::filesystem::absolute(file).parent_path();
+  if (access(place.c_str(), W_OK) == 0) return Report::ok("audit file: " + file.string());
+  report.error(std::format("CHGATE_AUDIT_FILE: cannot write to {}: {}", place.string(), std::strerror(errno)));
+}
+
+std::expected<Roles, std::string> roles_to_check(const config::Config& config, const std::string& role) {
+  const auto directory = auth::Directory::open(config);
+  if (!directory) return std::unexpected(directory.error());
+  if (role.empty()) return (*directory)->roles();
+  return (*directory)->local_caller(role).transform([](const auth::Caller& caller) { return Roles{caller.role}; });
+}
+
+}  // namespace
+
+int doctor(const config::Variables& variables, const std::string& role) {
+  Report report;
+  const auto config = config::load(variables);
+  if (!config) {
+    report.error("configuration: " + config.error());
+    return report.status();
+  }
+  const auto roles = roles_to_check(*config, role);
+  if (roles) {
+    Report::ok(std::format("configuration: profile {}",
+                           config->profile == policy::Profile::Official ? "official" : "tiered"));
+  } else {
+    report.error("configuration: " + roles.error());
+  }
+  for (const std::string& warning : config->warnings) Report::warning("configuration: " + warning);
+  if (!config->audit.file.empty()) check_audit_file(report, config->audit.file);
+
+  if (!config->remote_fault.empty()) {
+    report.error("configuration: " + config->remote_fault);
+  } else if (config->remote) {
+    check_remote(report, *config->remote, roles.value_or(Roles()));
+  }
+  if (config->chdb_tool || (config->main_tools && !config->remote)) check_engine(report, config->engine);
+  return report.status();
+}
+
+}  // namespace chgate::cli

@@ -1,0 +1,192 @@
+#include "tools/cli/doctor_grants.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+
+#include "common/crypto.h"
+#include "common/json.h"
+#include "common/text.h"
+#include "grammar/text.h"
+
+namespace chgate::cli {
+namespace {
+
+using clickhouse::Query;
+using policy::Mode;
+using Words = std::vector<std::string>;
+
+enum class Needs { Nothing, Write, Admin, Delete, Outside };
+
+// The first entry whose words start a privilege's name counts.
+constexpr auto kPrivileges = std::to_array<std::pair<std::string_view, Needs>>({
+    {"CREATE TEMPORARY", Needs::Nothing},
+    {"CREATE ARBITRARY TEMPORARY", Needs::Nothing},
+    {"CREATE USER", Needs::Admin},
+    {"CREATE ROLE", Needs::Admin},
+    {"CREATE", Needs::Write},
+    {"INSERT", Needs::Write},
+    {"OPTIMIZE", Needs::Write},
+    {"ALTER DELETE", Needs::Delete},
+    {"ALTER UPDATE", Needs::Delete},
+    {"ALTER DROP COLUMN", Needs::Delete},
+    {"ALTER USER", Needs::Admin},
+    {"ALTER ROLE", Needs::Admin},
+    {"ALTER", Needs::Write},
+    {"TRUNCATE", Needs::Delete},
+    {"ALL", Needs::Delete},
+    {"DROP", Needs::Admin},  // RENAME and DETACH need it too.
+    {"SYSTEM", Needs::Admin},
+    {"KILL", Needs::Admin},
+    {"ACCESS MANAGEMENT", Needs::Admin},
+    {"ROLE ADMIN", Needs::Admin},
+    {"SOURCES", Needs::Outside},
+    {"READ", Needs::Outside},
+    {"WRITE", Needs::Outside},
+    {"FILE", Needs::Outside},
+    {"URL", Needs::Outside},
+    {"REMOTE", Needs::Outside},
+    {"S3", Needs::Outside},
+});
+
+Needs needs_of(const std::string& privilege) {
+  // These groups hold ALTER DELETE.
+  if (privilege == "ALTER" || privilege == "ALTER TABLE") return Needs::Delete;
+  const auto* const found = std::ranges::find_if(
+      kPrivileges, [&](const auto& entry) { return (privilege + ' ').starts_with(std::string(entry.first) + ' '); });
+  return found != kPrivileges.end() ? found->second : Needs::Nothing;
+}
+
+bool permits(const policy::Policy& policy, Needs needs) {
+  switch (needs) {
+    case Needs::Nothing:
+      return true;
+    case Needs::Write:
+      return policy.mode != Mode::ReadOnly;
+    case Needs::Admin:
+      return policy.mode == Mode::Admin;
+    case Needs::Delete:
+      return policy.mode == Mode::Admin && policy.allow_delete;
+    case Needs::Outside:
+      return !policy.url_prefixes.empty() || !policy.allow_functions.empty();
+  }
+  return false;
+}
+
+// The privileges in "GRANT SELECT(a, b), INSERT ON db.* TO user", without their columns.
+Words privileges_in(std::string_view grant) {
+  constexpr std::string_view kLead = "GRANT ";
+  const size_t on = grant.find(" ON ");
+  if (!grant.starts_with(kLead) || on == std::string_view::npos) return {};
+  std::string list;
+  bool in_columns = false;
+  for (const char c : grant.substr(kLead.size(), on - kLead.size())) {
+    if (c == '(') in_columns = true;
+    if (!in_columns) list += c;
+    if (c == ')') in_columns = false;
+  }
+  return split_list(list);
+}
+
+std::string some_of(Words items) {
+  constexpr size_t kShown = 8;
+  if (items.size() <= kShown) return join(items, ", ");
+  const size_t more = items.size() - kShown;
+  items.resize(kShown);
+  return std::format("{} and {} more", join(items, ", "), more);
+}
+
+class Inspector {
+ public:
+  Inspector(clickhouse::Client& client, const clickhouse::Account& account) : client_(client), account_(account) {}
+
+  // The first column of the result.
+  std::expected<Words, clickhouse::Error> ask(std::string sql, Query::Effect effect = Query::Effect::Read) const {
+    const auto result = client_.run({.sql = std::move(sql), .effect = effect, .database = "system", .account = account_});
+    if (!result) return std::unexpected(result.error());
+    Words values;
+    for (const Json& row : Json::parse(result->rows)) {
+      values.push_back(row.at(0).is_string() ? row.at(0).get<std::string>() : row.at(0).dump());
+    }
+    return values;
+  }
+
+  // False also on a server too old to be asked.
+  bool holds(std::string_view privilege, const policy::TableName& table) const {
+    return ask(std::format("CHECK GRANT {} ON {}.{}", privilege, grammar::quote_name(table.database),
+                           table.name == "*" ? "*" : grammar::quote_name(table.name))) == Words{"1"};
+  }
+
+  // A change is sent without the gateway's own readonly.
+  std::string setting(std::string_view name) const {
+    const auto values = ask(std::format("SELECT toString(getSetting('{}'))", name), Query::Effect::Change);
+    return values && !values->empty() ? values->front() : "";
+  }
+
+ private:
+  clickhouse::Client& client_;
+  const clickhouse::Account& account_;
+};
+
+bool is_system(std::string_view database) {
+  return database == "system" || equals_ignoring_case(database, "information_schema");
+}
+
+Words excess_privileges(const Words& grants, const policy::Policy& policy, bool may_change) {
+  Words excess;
+  for (const std::string& grant : grants) {
+    for (const std::string& privilege : privileges_in(grant)) {
+      const Needs needs = needs_of(privilege);
+      const bool usable = may_change || needs == Needs::Outside || privilege == "ALL";
+      if (usable && !permits(policy, needs) && !std::ranges::contains(excess, privilege)) excess.push_back(privilege);
+    }
+  }
+  return excess;
+}
+
+}  // namespace
+
+std::expected<Words, clickhouse::Error> wider_grants(clickhouse::Client& client, const clickhouse::Account& account,
+                                                     const policy::Policy& policy) {
+  const Inspector inspector(client, account);
+  // FINAL adds what the user's roles hold, but older servers lack it.
+  const auto grants = inspector.ask("SHOW GRANTS FINAL").or_else([&](auto&&) { return inspector.ask("SHOW GRANTS"); });
+  if (!grants) return grants;
+  auto databases = inspector.ask("SHOW DATABASES");
+  if (!databases) return databases;
+  std::erase_if(*databases, is_system);
+  const bool may_change = inspector.setting("readonly") == "0";
+
+  Words hidden;
+  Words changeable;
+  Words denied;
+  for (const std::string& database : *databases) {
+    if (policy.databases && !std::ranges::contains(*policy.databases, database)) hidden.push_back(database);
+    if (may_change && std::ranges::contains(policy.protected_databases, database) &&
+        inspector.holds("INSERT", {database, "*"})) {
+      changeable.push_back(database);
+    }
+  }
+  for (const policy::TableName& table : policy.deny_tables) {
+    if (inspector.holds("SELECT", table)) denied.push_back(table.database + '.' + table.name);
+  }
+
+  Words findings;
+  const auto report = [&findings](std::string_view what, const Words& items) {
+    if (!items.empty()) findings.push_back(std::format("{}: {}", what, some_of(items)));
+  };
+  report("holds privileges that the policy never uses", excess_privileges(*grants, policy, may_change));
+  report("sees databases outside the allow-list", hidden);
+  report("can write to protected databases", changeable);
+  report("can read denied tables", denied);
+  return findings;
+}
+
+bool cannot_stop_queries(clickhouse::Client& client, const clickhouse::Account& account) {
+  const Inspector inspector(client, account);
+  return inspector.setting("readonly") == "1" &&
+         inspector.setting("cancel_http_readonly_queries_on_client_close") == "false" &&
+         !inspector.ask(std::format("KILL QUERY WHERE query_id = '{}' TEST", random_uuid()), Query::Effect::Change);
+}
+
+}  // namespace chgate::cli
