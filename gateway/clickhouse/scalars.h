@@ -13,7 +13,8 @@ namespace chgate::clickhouse {
 // A time zone. It reads the zone database only when a time outside UTC is written.
 class Zone {
  public:
-  explicit Zone(std::string_view name = "UTC");
+  Zone() = default;  // UTC
+  explicit Zone(std::string_view name);
 
   bool is_utc() const { return name_.empty(); }
   // Seconds east of UTC. Nothing for a zone that this machine does not know.
