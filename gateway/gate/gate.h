@@ -3,6 +3,7 @@
 // The one way to ClickHouse: parse, decide, record, forward.
 
 #include <expected>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -56,5 +57,27 @@ struct Passage {
 };
 
 Passage submit(const Call& call, const Submission& submission);
+
+// What a catalogue tool looks at. Both are empty for one that looks at the whole server.
+struct Lookup {
+  std::string_view database;
+  std::string_view table;
+};
+
+// Runs the gateway's own SQL for a lookup that was allowed and recorded, under the caller's byte cap and timeout.
+using Catalogue = std::function<std::expected<clickhouse::Result, clickhouse::Error>(
+    const std::string& sql, const grammar::Parameters& parameters, clickhouse::RowShape shape)>;
+
+struct Listing {
+  std::string text;
+  bool cut = false;
+};
+using Listed = std::expected<Listing, clickhouse::Error>;
+
+std::variant<Refusal, Listing, clickhouse::Error> look_up(const Call& call, const Lookup& lookup,
+                                                          const std::function<Listed(const Catalogue&)>& list);
+
+// For a request that reaches no data, with its method as `call.tool`: only the operator's hook can refuse it.
+std::optional<Refusal> screen(const Call& call);
 
 }  // namespace chgate::gate

@@ -16,6 +16,8 @@
 
 namespace chgate::gate {
 
+policy::Upstream main_upstream(const config::Config& config);
+
 // The long-lived parts of one gateway. Each is safe from any thread.
 struct Services {
   // Opens the trail and the policy, but connects to nothing.

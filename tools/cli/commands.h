@@ -2,8 +2,10 @@
 
 // Each subcommand's options and entry point, which returns the exit status. Only main.cpp knows the command line.
 
+#include <csignal>
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "gateway/config/config.h"
@@ -13,6 +15,11 @@ namespace chgate::cli {
 constexpr int kExitRefused = 1;
 constexpr int kExitWrongUse = 2;
 
+// Says what was wrong on stderr, and returns kExitWrongUse.
+int wrong_use(std::string_view message);
+
+// Blocks the signals that the server handles, in this thread and each that it starts: one thread takes them all.
+sigset_t block_signals();
 int serve(config::Config config, const std::string& role);
 
 struct CheckOptions {

@@ -1,6 +1,182 @@
+#include <pthread.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdlib>
+#include <functional>
+#include <iostream>
+#include <string>
+#include <utility>
+
+#include "audit/log.h"
+#include "common/version.h"
 #include "tools/cli/commands.h"
 
+namespace chgate::cli {
+namespace {
+
+// The parser's depth limit is set for this much, whatever `ulimit -s` says.
+constexpr size_t kThreadStackBytes = size_t{8} << 20;
+
+void prepare_process() {
+  std::signal(SIGPIPE, SIG_IGN);
+  // A trail that reaches a file size limit must refuse calls, not end the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::ios::sync_with_stdio(false);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kThreadStackBytes);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
+// Declares the commands, and runs the one that was named.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", std::string(version()));
+    app_.add_option("--env-file", env_file_, "Read variables from this file; real ones win");
+    app_.add_option("--role", role_, "The policy file's role to act as");
+    app_.fallthrough().require_subcommand(0, 1);
+    add(app_, "serve", "Run the MCP server (the default)", [this] { return run_server(); });
+    add_demo();
+    add_check();
+    add_preview();
+    add(app_, "doctor", "Check the configuration and the connection", [this] {
+      return with_variables([&](const config::Variables& variables) { return doctor(variables, role_); });
+    });
+    add(app_, "grants", "Print the grants that enforce the policy inside ClickHouse",
+        [this] { return with_config([&](const config::Config& config) { return grants(config, role_); }); });
+    add_audit();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kExitWrongUse;
+    }
+    return chosen_ ? chosen_() : run_server();
+  }
+
+ private:
+  CLI::App* add(CLI::App& parent, const std::string& name, const std::string& description,
+                std::function<int()> action) {
+    return parent.add_subcommand(name, description)->callback([this, action = std::move(action)] { chosen_ = action; });
+  }
+
+  int with_variables(const std::function<int(config::Variables)>& command) const {
+    auto variables = config::read_variables(env_file_);
+    return variables ? command(std::move(*variables)) : wrong_use(variables.error());
+  }
+
+  int with_config(const std::function<int(config::Config)>& command) const {
+    return with_variables([&](config::Variables variables) {
+      if (!new_policy_.empty()) variables["CHGATE_POLICY"] = new_policy_;
+      auto config = config::load(std::move(variables));
+      if (!config) return wrong_use(config.error());
+      for (const std::string& warning : config->warnings) std::cerr << "chgate: warning: " << warning << '\n';
+      // These commands serve nothing, so a network transport's need for authentication does not apply.
+      config->transport = config::Transport::Stdio;
+      return command(std::move(*config));
+    });
+  }
+
+  // A server's stderr holds only JSON.
+  int run_server() const {
+    auto config = config::read_variables(env_file_).and_then(config::load);
+    if (config) return serve(std::move(*config), role_);
+    audit::log_error(config.error());
+    return EXIT_FAILURE;
+  }
+
+  void add_demo() {
+    add(app_, "demo", "Take a short tour on sample data", [this] {
+      return with_variables([&](const config::Variables& variables) { return demo(variables, keep_serving_); });
+    })->add_flag("--serve", keep_serving_, "Serve the sample data to an MCP client instead");
+  }
+
+  void add_check() {
+    CLI::App* command = add(app_, "check", "Decide without a database: exit 0 if allowed, 1 if refused", [this] {
+      check_.role = role_;
+      return with_config([&](const config::Config& config) { return check(config, check_); });
+    });
+    CLI::Option_group* input = command->add_option_group("Input");
+    input->add_option("sql", check_.sql, "One statement");
+    input->add_option("--file", check_.file, "A script, or - for standard input");
+    input->add_option("--jsonl", check_.jsonl, R"(Lines of {"sql": ...}, or - for standard input; always exits 0)");
+    input->require_option(1);
+    command->add_flag("--json", check_.json, "Print JSON");
+  }
+
+  void add_preview() {
+    CLI::App* command = add(app_, "preview", "Show what a statement would do, without running it", [this] {
+      preview_.role = role_;
+      return with_config([&](config::Config config) { return preview(std::move(config), preview_); });
+    });
+    CLI::Option_group* input = command->add_option_group("Input");
+    input->add_option("sql", preview_.sql, "One statement");
+    input->add_option("--file", preview_.file, "A script, or - for standard input");
+    input->require_option(1);
+    command->add_flag("--json", preview_.json, "Print JSON");
+  }
+
+  void add_audit() {
+    CLI::App& audit = *app_.add_subcommand("audit", "Read an audit trail")->require_subcommand(1);
+
+    CLI::App* command = add(audit, "verify", "Check that a trail is whole", [this] {
+      return with_variables([&](config::Variables variables) {
+        if (verify_.key_file.empty()) verify_.key_file = variables["CHGATE_AUDIT_KEY_FILE"];
+        return audit_verify(verify_);
+      });
+    });
+    command->add_option("files", verify_.files, "The trail's files, oldest first")->required();
+    command->add_option("--key-file", verify_.key_file, "The chain's key (default: CHGATE_AUDIT_KEY_FILE)");
+    command->add_option("--expect-head", verify_.expected_head, "A head printed earlier, which must be in the trail");
+
+    command = add(audit, "report", "Summarise a trail", [this] { return audit_report(report_); });
+    command->add_option("files", report_.files, "The trail's files, oldest first")->required();
+    command->add_option("--format", report_.format, "How to print it")->check(CLI::IsMember({"table", "json", "html"}));
+    command->add_flag_callback("--json", [this] { report_.format = "json"; }, "The same as --format json");
+    command->add_flag_callback("--html", [this] { report_.format = "html"; }, "The same as --format html");
+    command->add_option("--since", report_.since, "Only from this time on");
+    command->add_option("--until", report_.until, "Only before this time");
+    command->add_option("--identity", report_.identity, "Only this identity's calls");
+
+    command = add(audit, "replay", "List the past calls that a new policy would decide differently", [this] {
+      replay_.role = role_;
+      return with_config([&](const config::Config& config) { return audit_replay(config, replay_); });
+    });
+    command->add_option("files", replay_.files, "The trail's files, oldest first")->required();
+    command->add_option("--policy", new_policy_, "The new policy file")->required();
+    command->add_flag("--json", replay_.json, "Print JSON");
+  }
+
+  CLI::App app_{"An MCP server and security gateway for ClickHouse.", "chgate"};
+  std::function<int()> chosen_;
+  std::string env_file_;
+  std::string role_;
+  std::string new_policy_;
+  bool keep_serving_ = false;
+  CheckOptions check_;
+  PreviewOptions preview_;
+  AuditVerifyOptions verify_;
+  AuditReportOptions report_;
+  AuditReplayOptions replay_;
+};
+
+}  // namespace
+
+int wrong_use(std::string_view message) {
+  std::cerr << "chgate: " << message << '\n';
+  return kExitWrongUse;
+}
+
+}  // namespace chgate::cli
+
 int main(int argc, char** argv) {
-  if (argc < 2 || std::string_view(argv[1]) != "engine") return chgate::cli::kExitWrongUse;
-  return chgate::cli::run_engine({argv + 2, argv + argc});
+  // Its arguments are ClickHouse's, not ours.
+  if (argc > 1 && std::string_view(argv[1]) == "engine") return chgate::cli::run_engine({argv + 2, argv + argc});
+  chgate::cli::prepare_process();
+  return chgate::cli::CommandLine().run(argc, argv);
 }

@@ -1,0 +1,183 @@
+#include "gateway/gate/recorder.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+#include <utility>
+
+#include "audit/log.h"
+#include "common/json.h"
+#include "common/text.h"
+
+namespace chgate::gate {
+namespace {
+
+using grammar::StatementClass;
+using ErrorKind = clickhouse::Error::Kind;
+
+constexpr std::string_view kHidden = "[HIDDEN]";
+
+// W3C Trace Context: version-trace-span-flags.
+std::string trace_id(const Call& call) {
+  std::string_view parent = string_member(member(member(call.request, "params"), "_meta"), "traceparent");
+  if (parent.empty()) parent = call.exchange.traceparent;
+  const bool well_formed = parent.size() >= 55 && parent[2] == '-' && parent[35] == '-' &&
+                           parent.find_first_not_of("0123456789abcdef", 3) == 35;
+  return well_formed ? std::string(parent.substr(3, 32)) : std::string();
+}
+
+std::string request_id(const Call& call) {
+  const Json& id = member(call.request, "id");
+  if (id.is_null()) return {};
+  return id.is_string() ? id.get<std::string>() : to_text(id);
+}
+
+std::string_view capability(StatementClass statement_class) {
+  switch (statement_class) {
+    case StatementClass::Write:
+      return "write";
+    case StatementClass::Admin:
+    case StatementClass::Destructive:
+      return "admin";
+    default:
+      return "read";
+  }
+}
+
+bool sounds_secret(std::string_view parameter) {
+  constexpr std::array kWords{"pass", "pwd", "secret", "token", "key", "credential", "auth"};
+  const std::string name = to_lower(parameter);
+  return std::ranges::any_of(kWords, [&](const char* word) { return name.contains(word); });
+}
+
+std::string_view status(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::Timeout:
+      return "timeout";
+    case ErrorKind::Cancelled:
+      return "cancelled";
+    case ErrorKind::OutcomeUnknown:
+      return "unknown";
+    default:
+      return "error";
+  }
+}
+
+std::optional<Refusal> refuse_unless(const audit::Trail::Written& written) {
+  if (written) return std::nullopt;
+  audit::log_error("A call was refused because its audit record could not be written: " + written.error());
+  return Refusal{"audit", "The audit trail cannot be written, so nothing was run. The operator has to repair it."};
+}
+
+}  // namespace
+
+Recorder::Recorder(const Call& call, const std::string& query_id) : call_(call) {
+  const auth::Caller& caller = call.exchange.caller;
+  record_.actor = {.identity = caller.identity,
+                   .role = caller.role->name,
+                   .client = call.exchange.peer.client,
+                   .address = caller.address,
+                   .request_id = request_id(call),
+                   .trace_id = trace_id(call)};
+  record_.tool = call.tool;
+  record_.capability = "read";
+  record_.statement_class = "read";
+  record_.upstream = call.upstream == policy::Upstream::Remote ? "remote" : "embedded";
+  record_.policy_hash = caller.role->hash;
+  record_.query_id = query_id;
+}
+
+void Recorder::describe(const Submission& submission, const policy::Judgement& judgement,
+                        const std::string& default_database) {
+  const grammar::Statement& statement = judgement.statement;
+  if (submission.intent != Submission::Intent::Preview) {
+    record_.capability = capability(statement.statement_class);
+    record_.destructive = statement.statement_class == StatementClass::Destructive;
+  }
+  record_.database = submission.database;
+  record_.statement_class = to_string(statement.statement_class);
+  record_.kind = statement.kind;
+  record_.default_database = default_database;
+  for (const grammar::Object& object : statement.objects) {
+    record_.objects.push_back({object.database, object.name, std::string(to_string(object.access))});
+  }
+  if (const auto& error = judgement.syntax_error) {
+    position_of_error_ = std::format("Syntax error at line {}, column {}.", error->line, error->column);
+  }
+
+  const bool mask_all = call_.services.config.audit.mask_all_literals;
+  grammar::RedactedSql redacted = grammar::redact(submission.sql, mask_all);
+  may_quote_ = !mask_all && redacted.secrets.empty() && redacted.data_bytes == 0;
+  record_.sql = std::move(redacted.sql);
+  record_.sql_complete = redacted.complete;
+  record_.fingerprint = std::move(redacted.fingerprint);
+  record_.data_bytes = redacted.data_bytes;
+  record_.data_sha256 = std::move(redacted.data_sha256);
+  for (const auto& [name, value] : submission.parameters) {
+    // A value that no placeholder of a parsed statement takes could be anything.
+    const bool hide = mask_all || sounds_secret(name) || std::ranges::contains(redacted.secret_parameters, name) ||
+                      !std::ranges::contains(statement.placeholders, name);
+    record_.parameters.emplace(name, hide ? kHidden : value);
+    if (hide) may_quote_ = record_.sql_complete = false;
+  }
+}
+
+void Recorder::describe(const Lookup& lookup) {
+  record_.kind = "LOOKUP";
+  record_.database = lookup.database;
+  record_.table = lookup.table;
+  if (!lookup.database.empty()) record_.objects.push_back({record_.database, record_.table, "read"});
+}
+
+std::optional<Refusal> Recorder::decision(const policy::Decision& decision) {
+  record_.decision = to_string(decision.verdict);
+  record_.rule = decision.rule;
+  if (decision.verdict == policy::Verdict::Deny) {
+    if (!position_of_error_.empty()) {
+      record_.reason = position_of_error_;
+    } else {
+      record_.reason = may_quote_ ? decision.reason : std::format("Refused by the rule {}.", decision.rule);
+    }
+  }
+  auto refusal = refuse_unless(call_.services.trail->write(record_));
+  call_.services.metrics->count_decision(refusal ? "DENY" : record_.decision, refusal ? refusal->rule : record_.rule);
+  started_ = std::chrono::steady_clock::now();
+  return refusal;
+}
+
+std::optional<Refusal> Recorder::approval(const approval::Outcome& outcome) {
+  using Kind = approval::Outcome::Kind;
+  const bool by_human = outcome.kind == Kind::Approved || outcome.kind == Kind::Declined;
+  const bool by_flags = outcome.kind == Kind::FlagOnly;
+  const audit::ApprovalRecord record{.actor = record_.actor,
+                                     .tool = record_.tool,
+                                     .approved = outcome.kind == Kind::Approved || by_flags,
+                                     .approved_by = by_human ? "human" : (by_flags ? "flag-only" : ""),
+                                     .fingerprint = outcome.fingerprint,
+                                     .reason = outcome.reason,
+                                     .query_id = record_.query_id};
+  auto refusal = refuse_unless(call_.services.trail->write(record));
+  started_ = std::chrono::steady_clock::now();
+  return refusal;
+}
+
+void Recorder::succeeded(uint64_t rows, uint64_t bytes, uint64_t written_rows, bool truncated) {
+  if (truncated) call_.services.metrics->count_truncation();
+  finish({.status = "ok", .rows = rows, .bytes = bytes, .written_rows = written_rows, .truncated = truncated});
+}
+
+void Recorder::failed(const clickhouse::Error& error) {
+  call_.services.metrics->count_upstream_error(error.kind == ErrorKind::Connection ? "connection" : status(error.kind));
+  finish(
+      {.status = std::string(status(error.kind)), .error_code = error.code, .error = may_quote_ ? error.message : ""});
+}
+
+void Recorder::not_run() { finish({.status = "not-run"}); }
+
+void Recorder::finish(audit::OutcomeRecord outcome) {
+  outcome.query_id = record_.query_id;
+  outcome.elapsed_ms = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started_).count();
+  call_.services.trail->write(outcome);
+}
+
+}  // namespace chgate::gate

@@ -1,0 +1,195 @@
+#include "gateway/mcp/server.h"
+
+#include <algorithm>
+#include <exception>
+#include <format>
+
+#include "audit/log.h"
+#include "common/json.h"
+#include "common/json_writer.h"
+#include "common/text.h"
+#include "common/version.h"
+#include "gateway/gate/gate.h"
+#include "gateway/tools/guidance.h"
+#include "gateway/tools/registry.h"
+
+namespace chgate::mcp {
+namespace {
+
+constexpr size_t kMaxQuotedBytes = 100;
+
+// Both replaced servers have this name, and clients keep their settings under it.
+void write_server_info(JsonWriter& json) {
+  json.begin_object().field("name", "mcp-clickhouse").field("title", "chgate").field("version", version()).end_object();
+}
+
+void write_revisions(JsonWriter& json) {
+  json.begin_array();
+  for (const std::string_view revision : kRevisions) json.value(revision);
+  json.end_array();
+}
+
+Peer describe_peer(std::string_view revision, const Json& info, const Json& capabilities) {
+  // An empty object means forms; one that names only `url` cannot show ours.
+  const Json& elicitation = member(capabilities, "elicitation");
+  Peer peer{.revision = std::string(revision),
+            .client = abbreviate(string_member(info, "name"), kMaxQuotedBytes),
+            .can_elicit = elicitation.is_object() && (elicitation.contains("form") || !elicitation.contains("url"))};
+  if (!peer.client.empty()) peer.client += "/" + abbreviate(string_member(info, "version"), kMaxQuotedBytes);
+  return peer;
+}
+
+// The answer to one request.
+class Responder {
+ public:
+  Responder(gate::Services& services, const Json& request, Exchange& exchange)
+      : services_(services),
+        request_(request),
+        exchange_(exchange),
+        method_(string_member(request, "method")),
+        params_(member(request, "params")) {
+    result_.begin_object();
+  }
+
+  Reply respond() {
+    if (!params_.is_null() && !params_.is_object()) return fail(kInvalidParams, "params must be an object");
+    if (auto refusal = read_meta()) return *refusal;
+    if (method_ == "tools/call") return call_tool();
+    if (const auto refusal = gate::screen({services_, exchange_, request_, method_})) {
+      return fail(kInvalidRequest, refusal->reason);
+    }
+    if (method_ == "initialize" && !stateless_) return initialize();
+    if (method_ == "ping" && !stateless_) return finish();
+    if (method_ == "server/discover") return discover();
+    if (method_ == "tools/list") return list_tools();
+    if (method_ == "prompts/list" && services_.config.chdb_tool) return list_prompts();
+    if (method_ == "prompts/get" && services_.config.chdb_tool) return get_prompt();
+    return fail(kMethodNotFound, "Method not found: " + abbreviate(method_, kMaxQuotedBytes));
+  }
+
+ private:
+  const policy::Policy& policy() const { return exchange_.caller.role->policy; }
+
+  Reply fail(int code, std::string_view message, std::string_view data = {}) const {
+    return error_reply(member(request_, "id"), code, message, data);
+  }
+
+  Reply finish() {
+    if (stateless_) {
+      result_.field("resultType", "complete").key("_meta").begin_object().key("io.modelcontextprotocol/serverInfo");
+      write_server_info(result_);
+      result_.end_object();
+    }
+    return result_reply(member(request_, "id"), result_.end_object().take());
+  }
+
+  // What a caller is offered depends on their role, which a reload can change at any time.
+  Reply finish_uncacheable() {
+    if (stateless_) result_.field("ttlMs", 0).field("cacheScope", "private");
+    return finish();
+  }
+
+  // From 2026-07-28 on, each request says what `initialize` said before.
+  std::optional<Reply> read_meta() {
+    const std::string_view revision = stated_revision(request_);
+    if (!revision.empty() && !std::ranges::contains(kRevisions, revision)) {
+      JsonWriter data;
+      write_revisions(data.begin_object().field("requested", abbreviate(revision, kMaxQuotedBytes)).key("supported"));
+      return fail(kUnsupportedRevision, "Unsupported protocol version", data.end_object().take());
+    }
+    stateless_ =
+        revision == kStatelessRevision || exchange_.peer.revision == kStatelessRevision || method_ == "server/discover";
+    if (!stateless_) return std::nullopt;
+
+    const Json& meta = member(params_, "_meta");
+    const Json& capabilities = member(meta, "io.modelcontextprotocol/clientCapabilities");
+    if (revision.empty() || !capabilities.is_object()) {
+      return fail(kInvalidParams,
+                  "params._meta must hold io.modelcontextprotocol/protocolVersion and "
+                  "io.modelcontextprotocol/clientCapabilities");
+    }
+    exchange_.peer = describe_peer(revision, member(meta, "io.modelcontextprotocol/clientInfo"), capabilities);
+    return std::nullopt;
+  }
+
+  void write_offer() {
+    result_.key("capabilities").begin_object().key("tools").raw("{}");
+    if (services_.config.chdb_tool) result_.key("prompts").raw("{}");
+    result_.end_object().field("instructions", tools::instructions(services_, policy()));
+  }
+
+  Reply initialize() {
+    std::string_view revision = string_member(params_, "protocolVersion");
+    if (revision.empty()) return fail(kInvalidParams, "initialize needs params.protocolVersion");
+    // The newest revision has no handshake, so it is never the outcome of one.
+    if (revision == kStatelessRevision || !std::ranges::contains(kRevisions, revision)) revision = kRevisions[1];
+    exchange_.peer = describe_peer(revision, member(params_, "clientInfo"), member(params_, "capabilities"));
+    write_server_info(result_.field("protocolVersion", revision).key("serverInfo"));
+    write_offer();
+    return finish();
+  }
+
+  Reply discover() {
+    write_revisions(result_.key("supportedVersions"));
+    write_offer();
+    return finish_uncacheable();
+  }
+
+  Reply list_tools() {
+    tools::write_list(result_.key("tools"), services_, policy());
+    return finish_uncacheable();
+  }
+
+  Reply call_tool() {
+    const Json& arguments = member(params_, "arguments");
+    if (!member(params_, "name").is_string()) return fail(kInvalidParams, "tools/call needs params.name");
+    if (!arguments.is_null() && !arguments.is_object()) return fail(kInvalidParams, "arguments must be an object");
+
+    const tools::Answer answer = tools::call(services_, exchange_, request_);
+    if (answer.kind == tools::Answer::Kind::InputRequired) return result_reply(member(request_, "id"), answer.text);
+    tools::write_result(result_, services_, answer);
+    return finish();
+  }
+
+  Reply list_prompts() {
+    result_.key("prompts").begin_array().begin_object().field("name", tools::kChdbPromptName);
+    result_.field("description", tools::kChdbPromptDescription).key("arguments").raw("[]").end_object().end_array();
+    return finish_uncacheable();
+  }
+
+  Reply get_prompt() {
+    const std::string_view name = string_member(params_, "name");
+    if (name != tools::kChdbPromptName)
+      return fail(kInvalidParams, "Unknown prompt: " + abbreviate(name, kMaxQuotedBytes));
+    result_.field("description", tools::kChdbPromptDescription).key("messages").begin_array().begin_object();
+    result_.field("role", "user").key("content").begin_object().field("type", "text");
+    result_.field("text", tools::chdb_prompt(policy())).end_object().end_object().end_array();
+    return finish();
+  }
+
+  gate::Services& services_;
+  const Json& request_;
+  Exchange& exchange_;
+  std::string_view method_;
+  const Json& params_;
+  bool stateless_ = false;
+  JsonWriter result_;
+};
+
+}  // namespace
+
+Reply answer(gate::Services& services, const Json& request, Exchange& exchange) {
+  if (classify(request) != MessageKind::Request) {
+    return error_reply(
+        member(request, "id"), kInvalidRequest,
+        R"(Invalid request: expected an object with "jsonrpc":"2.0", a method, and a string or integer id)");
+  }
+  try {
+    return Responder(services, request, exchange).respond();
+  } catch (const std::exception& error) {
+    audit::log_error(std::format("A request failed inside the gateway: {}", error.what()));
+    return error_reply(member(request, "id"), kInternalError, "Internal error; the gateway's log has the cause");
+  }
+}
+
+}  // namespace chgate::mcp

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+namespace chgate::stdio {
+
+// Reads lines from a descriptor, in memory bounded by the longest line allowed. For one thread at a time.
+class LineReader {
+ public:
+  struct Line {
+    enum class Kind { Text, TooLong, End };
+    Kind kind = Kind::End;
+    std::string_view text;  // Valid until the next call. Of a line that is too long, its start.
+  };
+
+  // A stop ends the input.
+  LineReader(int descriptor, size_t max_bytes, const std::stop_token& stop);
+  LineReader(const LineReader&) = delete;
+  LineReader& operator=(const LineReader&) = delete;
+  ~LineReader();
+
+  Line next();
+
+ private:
+  struct Wake {
+    int descriptor;
+    void operator()() const;
+  };
+
+  bool fill();
+
+  int descriptor_;
+  size_t max_bytes_;
+  int wake_;
+  std::optional<std::stop_callback<Wake>> on_stop_;
+  std::string buffer_;
+  size_t start_ = 0;
+  bool skipping_ = false;  // In the rest of a line that was too long.
+  bool ended_ = false;
+};
+
+// Writes `line` and a line break. False if the reader is gone.
+bool write_line(int descriptor, std::string_view line);
+
+}  // namespace chgate::stdio

@@ -1,0 +1,130 @@
+#include "gateway/tools/answers.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <format>
+#include <utility>
+
+#include "common/text.h"
+#include "gateway/tools/parameters.h"
+
+namespace chgate::tools {
+namespace {
+
+using Cut = clickhouse::Result::Cut;
+using ErrorKind = clickhouse::Error::Kind;
+
+constexpr size_t kMaxEchoedSqlBytes = 2000;
+
+std::string with_rule(const gate::Refusal& refusal) {
+  // A syntax error ends in a caret, which must keep its line to itself.
+  return std::format("{}{}(rule: {})", refusal.reason, refusal.reason.contains('\n') ? '\n' : ' ', refusal.rule);
+}
+
+Answer tiered_refusal(const gate::Refusal& refusal) {
+  constexpr std::array<std::string_view, 6> kPolicyRules{"mode",     "delete-flag",        "allow-list",
+                                                         "approval", "protected-argument", "hook"};
+  return error((std::ranges::contains(kPolicyRules, refusal.rule) ? "Policy denied: " : "Refused: ") +
+               with_rule(refusal));
+}
+
+Answer tiered_failure(const clickhouse::Error& failure) {
+  switch (failure.kind) {
+    case ErrorKind::Server:
+      return error("ClickHouseError: " + failure.message);
+    case ErrorKind::Timeout:
+      return error("TimeoutError: " + failure.message);
+    case ErrorKind::Cancelled:
+      return error("AbortError: " + failure.message);
+    default:
+      return error("ConnectionError: " + failure.message);
+  }
+}
+
+Answer statement_refusal(const gate::Call& call, const gate::Refusal& refusal, const grammar::Statement& statement) {
+  if (!is_official(call.services)) return tiered_refusal(refusal);
+  const bool lacks_drop_flag = statement.statement_class == grammar::StatementClass::Destructive &&
+                               policy_of(call).mode != policy::Mode::ReadOnly &&
+                               (refusal.rule == "mode" || refusal.rule == "delete-flag");
+  return error((lacks_drop_flag ? "Destructive operations are not allowed. " : "Query execution failed: ") +
+               with_rule(refusal));
+}
+
+Answer statement_failure(const gate::Call& call, const clickhouse::Error& failure) {
+  if (!is_official(call.services)) return tiered_failure(failure);
+  if (failure.kind != ErrorKind::Timeout) return error("Query execution failed: " + failure.message);
+  return error(std::format("Query timed out after {} seconds. {}",
+                           std::chrono::duration<double>(policy_of(call).timeout).count(), failure.message));
+}
+
+Answer dry_run(const gate::Submission& submission, const grammar::Statement& statement,
+               const preview::Preview& preview) {
+  return {.text = std::format("[dry-run] Would execute ({}/{}): {}\n{}", to_string(statement.statement_class),
+                              statement.keyword, abbreviate(trim(submission.sql), kMaxEchoedSqlBytes), preview.json)};
+}
+
+}  // namespace
+
+Answer error(std::string text) { return {.kind = Answer::Kind::Error, .text = std::move(text)}; }
+
+bool is_official(const gate::Services& services) { return services.config.profile == policy::Profile::Official; }
+
+const policy::Policy& policy_of(const gate::Call& call) { return call.exchange.caller.role->policy; }
+
+Answer answer_statement(const gate::Call& call, const gate::Submission& submission, const ResultFormat& format) {
+  gate::Passage passage = gate::submit(call, submission);
+  const grammar::Statement& statement = passage.judgement.statement;
+  if (const auto* result = std::get_if<clickhouse::Result>(&passage.end)) return format(*result, statement);
+  if (const auto* refusal = std::get_if<gate::Refusal>(&passage.end))
+    return statement_refusal(call, *refusal, statement);
+  if (const auto* failure = std::get_if<clickhouse::Error>(&passage.end)) return statement_failure(call, *failure);
+  if (auto* preview = std::get_if<preview::Preview>(&passage.end)) {
+    if (submission.intent == gate::Submission::Intent::Preview) return {.text = std::move(preview->json)};
+    return dry_run(submission, statement, *preview);
+  }
+  if (auto* declined = std::get_if<gate::Declined>(&passage.end)) return {.text = std::move(declined->reason)};
+  return {.kind = Answer::Kind::InputRequired, .text = std::move(std::get<gate::InputRequired>(passage.end).result)};
+}
+
+Answer answer_lookup(const gate::Call& call, const gate::Lookup& lookup,
+                     const std::function<gate::Listed(const gate::Catalogue&)>& list) {
+  auto end = gate::look_up(call, lookup, list);
+  if (auto* listing = std::get_if<gate::Listing>(&end)) {
+    Answer answer{.text = std::move(listing->text)};
+    if (listing->cut) {
+      answer.note =
+          std::format(R"({{"truncated":true,"hint":"This list was cut at {} bytes. SHOW with LIKE finds the rest."}})",
+                      policy_of(call).max_bytes);
+    }
+    return answer;
+  }
+  const auto* refusal = std::get_if<gate::Refusal>(&end);
+  const auto* failure = std::get_if<clickhouse::Error>(&end);
+  if (!is_official(call.services)) return refusal != nullptr ? tiered_refusal(*refusal) : tiered_failure(*failure);
+  return error(std::format("Error calling tool '{}': {}", call.tool,
+                           refusal != nullptr ? with_rule(*refusal) : failure->message));
+}
+
+Answer answer_with_rows(const gate::Call& call, const gate::Lookup& lookup, const std::string& sql) {
+  return answer_lookup(call, lookup, [&](const gate::Catalogue& catalogue) -> gate::Listed {
+    auto result =
+        catalogue(sql, {{"database", escape_parameter(lookup.database)}, {"table", escape_parameter(lookup.table)}},
+                  clickhouse::RowShape::Objects);
+    if (!result) return std::unexpected(result.error());
+    return gate::Listing{std::move(result->rows), result->cut != Cut::No};
+  });
+}
+
+void write_remarks(JsonWriter& json, const clickhouse::Result& result, const policy::Policy& policy) {
+  if (result.cut == Cut::AtBytes) {
+    json.field("hint",
+               std::format("The result was cut at {} bytes. Aggregate, filter, or select fewer or shorter columns.",
+                           policy.max_bytes));
+  } else if (result.cut == Cut::AtRows) {
+    json.field("hint", "The result has more rows. Aggregate or filter, or page with ORDER BY, LIMIT and OFFSET.");
+  }
+  if (!result.notice.empty()) json.field("notice", result.notice);
+}
+
+}  // namespace chgate::tools

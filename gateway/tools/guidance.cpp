@@ -1,0 +1,69 @@
+#include "gateway/tools/guidance.h"
+
+#include <chrono>
+#include <format>
+
+#include "common/text.h"
+
+namespace chgate::tools {
+namespace {
+
+std::string_view abilities(const policy::Policy& policy) {
+  if (policy.mode == policy::Mode::ReadOnly) return "only reads run";
+  if (policy.mode == policy::Mode::ReadWrite)
+    return "reads run, and statements that only add, such as INSERT and CREATE";
+  return policy.allow_delete ? "statements that delete or overwrite data run too, so preview them first"
+                             : "nothing that can delete or overwrite data runs";
+}
+
+std::string databases(const policy::Policy& policy) {
+  if (!policy.databases) return "all";
+  return policy.databases->empty() ? "none" : join(*policy.databases, ", ");
+}
+
+std::string cap(uint64_t limit) { return limit == 0 ? "any number of" : std::format("at most {}", limit); }
+
+std::string files(const policy::Policy& policy) {
+  if (policy.file_roots.empty()) return "No folder is open to file(); the operator opens one with CHGATE_FILE_ROOTS.";
+  return std::format("file() reads files such as CSV and Parquet under: {}.", join(policy.file_roots, ", "));
+}
+
+}  // namespace
+
+std::string instructions(const gate::Services& services, const policy::Policy& policy) {
+  std::string text = std::format(
+      "A ClickHouse gateway that checks each statement against a policy and audits it.\nMode: {} ({}).\nDatabases: "
+      "{}.\n",
+      to_string(policy.mode), abilities(policy), databases(policy));
+  if (policy.mode != policy::Mode::ReadOnly) {
+    text += std::format("Protected, never changed: {}.\n", join(policy.protected_databases, ", "));
+    if (policy.statement_kinds)
+      text += std::format("Kinds of change allowed: {}.\n", join(*policy.statement_kinds, ", "));
+    if (policy.dry_run) text += "Dry-run is on: changes are previewed, not run.\n";
+  }
+  text += std::format("Caps: a result holds {} rows and {} bytes, and says when it was cut.", cap(policy.max_rows),
+                      cap(policy.max_bytes));
+  if (policy.timeout.count() != 0) {
+    text += std::format(" A query is stopped after {} s.", std::chrono::duration<double>(policy.timeout).count());
+  }
+  if (policy.max_scan_rows != 0) text += std::format(" A read may scan at most {} rows.", policy.max_scan_rows);
+  if (services.main_upstream() == policy::Upstream::Embedded) {
+    text += "\nQueries run on an embedded ClickHouse engine. " + files(policy);
+  }
+  return text +
+         "\nSend one statement a call, and write tables as database.table. SET and USE do not last: use a SETTINGS "
+         "clause. Aggregate and filter in SQL instead of fetching rows. Big integers and decimals come back as "
+         "strings.";
+}
+
+std::string chdb_prompt(const policy::Policy& policy) {
+  std::string text =
+      "Use run_chdb_select_query to analyse files where they lie, with ClickHouse SQL and no import.\n" + files(policy);
+  if (!policy.url_prefixes.empty()) text += std::format("\nurl() reads from: {}.", join(policy.url_prefixes, ", "));
+  return text +
+         "\n1. Learn the columns: DESCRIBE file('sales.parquet')"
+         "\n2. Look at a few rows: SELECT * FROM file('sales.parquet') LIMIT 5"
+         "\n3. Aggregate in SQL, as results are capped. A glob reads many files as one table: file('2024-*.csv')";
+}
+
+}  // namespace chgate::tools

@@ -1,0 +1,175 @@
+#include "gateway/tools/table_pages.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/crypto.h"
+#include "common/json.h"
+#include "common/json_writer.h"
+#include "common/text.h"
+#include "gateway/tools/parameters.h"
+
+namespace chgate::tools {
+namespace {
+
+using clickhouse::Result;
+using clickhouse::RowShape;
+
+constexpr uint64_t kMaxPageSize = 1'000'000;
+constexpr uint64_t kEnvelopeBytes = 100;
+
+// In the order of the answer. COLUMNS() picks those that the server has; an older one's missing columns are null.
+const std::vector<std::string>& table_keys() {
+  static const std::vector<std::string> kKeys = split_list(
+      "database,name,engine,create_table_query,dependencies_database,dependencies_table,engine_full,sorting_key,"
+      "primary_key,total_rows,total_bytes,total_bytes_uncompressed,parts,active_parts,total_marks,comment");
+  return kKeys;
+}
+
+// A token is a digest of the filters and the last name of the page before, in hex. It needs no state, and no secret:
+// a made-up one only moves the start within what the caller may see.
+std::string filter_digest(const PageRequest& page) {
+  return sha256_hex(JsonWriter().value(page.database).value(page.like).value(page.not_like).take()).substr(0, 16);
+}
+
+// A token that is unknown, or was made for other filters, gives the first page.
+std::string_view position_in(const PageRequest& page) {
+  const std::string digest = filter_digest(page);
+  const bool fits = page.token.starts_with(digest) &&
+                    page.token.find_first_not_of("0123456789ABCDEF", digest.size()) == std::string_view::npos;
+  return fits ? page.token.substr(digest.size()) : std::string_view();
+}
+
+std::string filter(const PageRequest& page, const policy::Policy& policy, std::string_view name_column) {
+  std::string condition = std::format("database = {{database:String}} AND {}",
+                                      policy::visibility_condition(policy, "database", name_column));
+  if (!page.like.empty()) condition += std::format(" AND {} LIKE {{like:String}}", name_column);
+  if (!page.not_like.empty()) condition += std::format(" AND {} NOT LIKE {{not_like:String}}", name_column);
+  return condition;
+}
+
+std::string page_filter(const PageRequest& page, const policy::Policy& policy, std::string_view name_column) {
+  return std::format("{0} AND {1} > unhex({{after:String}}) AND {1} <= unhex({{last:String}})",
+                     filter(page, policy, name_column), name_column);
+}
+
+// Names alone are cheap to read, so they fix the page before the details of its tables are asked for.
+std::string extent_sql(const PageRequest& page, const policy::Policy& policy) {
+  return std::format(
+      "SELECT count(), hex(max(name)), hex(arraySlice(arraySort(groupArrayIf(name, name > unhex({{after:String}}))), "
+      "1, "
+      "{})[-1]) FROM system.tables WHERE {}",
+      std::min(page.size, kMaxPageSize), filter(page, policy, "name"));
+}
+
+std::string tables_sql(const PageRequest& page, const policy::Policy& policy) {
+  return std::format(
+      "SELECT COLUMNS('^({})$'), hex(name) AS position, arrayMap((d, t) -> toUInt8({}), dependencies_database, "
+      "dependencies_table) AS visible FROM system.tables WHERE {} ORDER BY name",
+      join(table_keys(), "|"), policy::visibility_condition(policy, "d", "t"), page_filter(page, policy, "name"));
+}
+
+std::string columns_sql(const PageRequest& page, const policy::Policy& policy) {
+  return std::format(
+      "SELECT database, table, name, type, default_kind, default_expression, comment FROM system.columns WHERE {} "
+      "ORDER BY table, position",
+      page_filter(page, policy, "table"));
+}
+
+// The JSON of each table's columns, without brackets. If the query was cut, only that of tables known to be whole.
+std::map<std::string, std::string, std::less<>> group_columns(const Result& result) {
+  constexpr std::array kKeys{"database",           "table",  "name", "column_type", "default_kind",
+                             "default_expression", "comment"};
+  std::map<std::string, std::string, std::less<>> columns;
+  std::string table;
+  for (const Json& row : Json::parse(result.rows)) {
+    JsonWriter json;
+    json.begin_object();
+    for (size_t i = 0; i < kKeys.size(); ++i) json.key(kKeys[i]).raw(to_text(row.at(i)));
+    table = row.at(1).get<std::string>();
+    std::string& list = columns[table];
+    if (!list.empty()) list += ',';
+    list += json.end_object().take();
+  }
+  if (result.cut != Result::Cut::No) columns.erase(table);
+  return columns;
+}
+
+std::string describe_table(const Json& table, std::string_view columns) {
+  JsonWriter json;
+  json.begin_object();
+  for (const std::string& key : table_keys()) {
+    const Json& value = member(table, key);
+    if (!key.starts_with("dependencies_")) {
+      json.key(key).raw(to_text(value));
+      continue;
+    }
+    json.key(key).begin_array();
+    for (size_t i = 0; i < value.size(); ++i) {
+      if (table.at("visible").at(i).get<int>() != 0) json.raw(to_text(value.at(i)));
+    }
+    json.end_array();
+  }
+  return json.key("columns").begin_array().raw(columns).end_array().end_object().take();
+}
+
+clickhouse::Error too_large(const policy::Policy& policy) {
+  return {.message = std::format("The next table's description is longer than the cap of {} bytes. Pass "
+                                 "include_detailed_columns=false, leave the table out with not_like, or raise "
+                                 "CHGATE_MAX_BYTES.",
+                                 policy.max_bytes)};
+}
+
+}  // namespace
+
+gate::Listed list_page(const gate::Catalogue& catalogue, const PageRequest& page, const policy::Policy& policy) {
+  grammar::Parameters parameters{{"database", escape_parameter(page.database)},
+                                 {"like", escape_parameter(page.like)},
+                                 {"not_like", escape_parameter(page.not_like)},
+                                 {"after", std::string(position_in(page))}};
+  const auto extent = catalogue(extent_sql(page, policy), parameters, RowShape::Arrays);
+  if (!extent) return std::unexpected(extent.error());
+  if (extent->cut != Result::Cut::No) return std::unexpected(too_large(policy));
+  const Json extent_row = Json::parse(extent->rows).at(0);
+  const auto last_of_all = extent_row.at(1).get<std::string>();
+  const auto last_of_page = extent_row.at(2).get<std::string>();
+  parameters["last"] = last_of_page;
+
+  const auto tables = catalogue(tables_sql(page, policy), parameters, RowShape::Objects);
+  if (!tables) return std::unexpected(tables.error());
+  const auto column_rows =
+      page.with_columns ? catalogue(columns_sql(page, policy), parameters, RowShape::Arrays) : Result();
+  if (!column_rows) return std::unexpected(column_rows.error());
+  const auto columns = group_columns(*column_rows);
+
+  JsonWriter json;
+  json.begin_object().key("tables").begin_array();
+  bool whole = tables->cut == Result::Cut::No;
+  std::string position;
+  uint64_t bytes = kEnvelopeBytes;
+  for (const Json& table : Json::parse(tables->rows)) {
+    const auto found = columns.find(string_member(table, "name"));
+    const std::string entry = describe_table(table, found == columns.end() ? std::string_view() : found->second);
+    const std::string_view next_position = string_member(table, "position");
+    bytes += entry.size() + 1;
+    if ((found == columns.end() && column_rows->cut != Result::Cut::No) ||
+        (policy.max_bytes != 0 && bytes + next_position.size() > policy.max_bytes)) {
+      whole = false;
+      break;
+    }
+    json.raw(entry);
+    position = next_position;
+  }
+  if (whole) position = last_of_page;
+  if (!whole && position.empty()) return std::unexpected(too_large(policy));
+
+  const bool is_last = position.empty() || position == last_of_all;
+  json.end_array().field("next_page_token", is_last ? std::nullopt : std::optional(filter_digest(page) + position));
+  return gate::Listing{json.key("total_tables").raw(to_text(extent_row.at(0))).end_object().take()};
+}
+
+}  // namespace chgate::tools

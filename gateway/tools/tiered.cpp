@@ -1,0 +1,220 @@
+// The tools of the server with mode tiers, with their arguments and result shapes.
+
+#include <format>
+
+#include "common/json.h"
+#include "common/json_writer.h"
+#include "common/text.h"
+#include "gateway/tools/answers.h"
+#include "gateway/tools/tool.h"
+
+namespace chgate::tools {
+namespace {
+
+using clickhouse::Result;
+using Intent = gate::Submission::Intent;
+using Type = Argument::Type;
+
+constexpr size_t kShownQueryBytes = 200;
+
+gate::Lookup table_named_in(const Json& arguments) {
+  return {string_member(arguments, "database"), string_member(arguments, "table")};
+}
+
+Answer list_databases(const gate::Call& call, const Json& /*arguments*/) {
+  return answer_with_rows(call, {},
+                          std::format("SELECT name, engine FROM system.databases WHERE {} ORDER BY name",
+                                      policy::visibility_condition(policy_of(call), "name", {})));
+}
+
+Answer list_tables(const gate::Call& call, const Json& arguments) {
+  return answer_with_rows(call, {.database = string_member(arguments, "database")},
+                          std::format("SELECT name, engine, total_rows, total_bytes FROM system.tables "
+                                      "WHERE database = {{database:String}} AND {} ORDER BY name",
+                                      policy::visibility_condition(policy_of(call), "database", "name")));
+}
+
+Answer describe_table(const gate::Call& call, const Json& arguments) {
+  return answer_with_rows(call, table_named_in(arguments),
+                          "SELECT name, type, default_kind, default_expression, comment FROM system.columns "
+                          "WHERE database = {database:String} AND table = {table:String} ORDER BY position");
+}
+
+Answer show_create_table(const gate::Call& call, const Json& arguments) {
+  const gate::Lookup table = table_named_in(arguments);
+  return answer_lookup(call, table, [&](const gate::Catalogue& catalogue) -> gate::Listed {
+    const auto result = catalogue(
+        std::format("SHOW CREATE TABLE {}.{}", grammar::quote_name(table.database), grammar::quote_name(table.table)),
+        {}, clickhouse::RowShape::Arrays);
+    if (!result) return std::unexpected(result.error());
+    if (result->row_count == 0) {
+      return std::unexpected(clickhouse::Error{.message = "The definition is longer than CHGATE_MAX_BYTES allows."});
+    }
+    return gate::Listing{Json::parse(result->rows).at(0).at(0).get<std::string>()};
+  });
+}
+
+Answer table_stats(const gate::Call& call, const Json& arguments) {
+  return answer_with_rows(call, table_named_in(arguments),
+                          "SELECT count() AS parts, sum(p.rows) AS rows, sum(p.bytes_on_disk) AS bytes_on_disk, "
+                          "min(p.min_time) AS min_time, max(p.max_time) AS max_time FROM system.parts AS p "
+                          "WHERE active AND database = {database:String} AND table = {table:String}");
+}
+
+// Another user's query can name anything, so under a policy that hides objects it is judged like the caller's own.
+bool may_see(const gate::Call& call, const Json& process) {
+  if (!policy::hides_objects(policy_of(call))) return true;
+  const grammar::Context context{.default_database = std::string(string_member(process, "current_database"))};
+  return policy::judge(string_member(process, "text"), context, policy_of(call), call.upstream).decision.in_scope;
+}
+
+Answer running_queries(const gate::Call& call, const Json& /*arguments*/) {
+  return answer_lookup(call, {}, [&](const gate::Catalogue& catalogue) -> gate::Listed {
+    // An older server lacks current_database, and COLUMNS() must match something.
+    const auto result = catalogue(
+        "SELECT COLUMNS('^(query_id|current_database)$'), user, elapsed, formatReadableSize(memory_usage) AS memory, "
+        "read_rows, toValidUTF8(substring(query, 1, 16384)) AS text FROM system.processes ORDER BY elapsed DESC",
+        {}, clickhouse::RowShape::Objects);
+    if (!result) return std::unexpected(result.error());
+    JsonWriter json;
+    json.begin_array();
+    for (const Json& process : Json::parse(result->rows)) {
+      if (!may_see(call, process)) continue;
+      json.begin_object();
+      for (const char* key : {"query_id", "user", "elapsed", "memory", "read_rows"}) {
+        json.key(key).raw(to_text(member(process, key)));
+      }
+      std::string text = grammar::redact(string_member(process, "text"), false).sql;
+      if (text.size() > kShownQueryBytes) text = abbreviate(text, kShownQueryBytes - 3);
+      json.field("query", text).end_object();
+    }
+    return gate::Listing{json.end_array().take(), result->cut != Result::Cut::No};
+  });
+}
+
+Answer server_metrics(const gate::Call& call, const Json& /*arguments*/) {
+  return answer_with_rows(call, {}, "SELECT metric, value FROM system.metrics WHERE value != 0 ORDER BY metric");
+}
+
+Answer cluster_info(const gate::Call& call, const Json& /*arguments*/) {
+  // Each Replicated database has a cluster of its own name.
+  return answer_with_rows(
+      call, {},
+      std::format("SELECT cluster, shard_num, replica_num, host_name, port, is_local FROM system.clusters "
+                  "WHERE replaceRegexpOne(cluster, '^all_groups[.]', '') NOT IN "
+                  "(SELECT name FROM system.databases WHERE engine = 'Replicated' AND NOT ({})) "
+                  "ORDER BY cluster, shard_num, replica_num",
+                  policy::visibility_condition(policy_of(call), "name", {})));
+}
+
+Answer format_result(const Result& result, const grammar::Statement& statement, const policy::Policy& policy) {
+  JsonWriter json;
+  json.reserve(result.rows.size() + 512);
+  json.begin_object();
+  if (statement.statement_class == grammar::StatementClass::Read) {
+    json.field("rows", result.row_count).key("data").raw(result.rows).key("statistics").begin_object();
+    json.field("elapsed", result.elapsed_seconds)
+        .field("rows_read", result.rows_read)
+        .field("bytes_read", result.bytes_read);
+    json.end_object().field("truncatedAtMaxRows", result.cut != Result::Cut::No);
+  } else {
+    json.field("executed", true)
+        .field("class", to_string(statement.statement_class))
+        .field("keyword", statement.keyword);
+    // ON CLUSTER and KILL say in rows what happened.
+    if (result.row_count != 0) json.key("data").raw(result.rows);
+  }
+  write_remarks(json, result, policy);
+  return {.text = json.end_object().take()};
+}
+
+Answer run_statement(const gate::Call& call, const gate::Submission& submission) {
+  return answer_statement(call, submission, [&](const Result& result, const grammar::Statement& statement) {
+    return format_result(result, statement, policy_of(call));
+  });
+}
+
+Answer query(const gate::Call& call, const Json& arguments) {
+  return run_statement(
+      call, {.sql = string_member(arguments, "sql"), .intent = Intent::Read, .shape = clickhouse::RowShape::Objects});
+}
+
+Answer execute(const gate::Call& call, const Json& arguments) {
+  return run_statement(call, {.sql = string_member(arguments, "sql"),
+                              .database = string_member(arguments, "database"),
+                              .shape = clickhouse::RowShape::Objects});
+}
+
+}  // namespace
+
+const std::vector<Tool>& tiered_tools() {
+  constexpr Argument kDatabase{"database", Type::Name, true, "The database's name."};
+  constexpr Argument kTable{"table", Type::Name, true, "The table's name, without its database."};
+  constexpr Argument kSql{"sql", Type::String, true, "One ClickHouse SQL statement."};
+  static const std::vector<Tool> kTools{
+      {"list_databases",
+       "List databases",
+       "List the databases that you may use. Start here, then use list_tables.",
+       {},
+       list_databases},
+      {"list_tables",
+       "List tables",
+       "List a database's tables with their engines and sizes. For one table's columns, use describe_table.",
+       {kDatabase},
+       list_tables},
+      {"describe_table",
+       "Describe a table",
+       "List a table's columns with their types, defaults and comments. For its keys and engine, use "
+       "show_create_table.",
+       {kDatabase, kTable},
+       describe_table},
+      {"show_create_table",
+       "Show a table's definition",
+       "Get a table's CREATE statement, with its engine, sorting key, indexes and TTL. For columns alone, "
+       "describe_table is shorter.",
+       {kDatabase, kTable},
+       show_create_table},
+      {"table_stats",
+       "Table statistics",
+       "Get a MergeTree table's parts, rows, size on disk and time range. Use it instead of query to size a table "
+       "without scanning it.",
+       {kDatabase, kTable},
+       table_stats},
+      {"running_queries",
+       "Running queries",
+       "List the queries that are running now, slowest first. For the server's load as a whole, use server_metrics.",
+       {},
+       running_queries},
+      {"server_metrics",
+       "Server metrics",
+       "Get the server's current gauges, such as connections, merges and memory. To see which queries cause the load, "
+       "use running_queries.",
+       {},
+       server_metrics},
+      {"cluster_info",
+       "Cluster topology",
+       "List the server's clusters, shards and replicas. Use it before writing ON CLUSTER or querying distributed "
+       "tables.",
+       {},
+       cluster_info},
+      {"query",
+       "Run a read",
+       "Run one statement that only reads (SELECT, SHOW, DESCRIBE, EXPLAIN) and get its rows. It refuses anything that "
+       "changes data or schema.",
+       {kSql},
+       query},
+      {"execute",
+       "Execute a statement",
+       "Run one statement that changes data or schema, as far as your mode allows. Use preview first to see its "
+       "effect, "
+       "and query for reads.",
+       {kSql,
+        {"database", Type::String, false,
+         "A database to check against the policy. It does not become the default: qualify names in the SQL."}},
+       execute,
+       Tool::Effect::Writes},
+  };
+  return kTools;
+}
+
+}  // namespace chgate::tools

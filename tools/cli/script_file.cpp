@@ -1,0 +1,32 @@
+#include "tools/cli/script_file.h"
+
+#include <cerrno>
+#include <format>
+#include <fstream>
+#include <iostream>
+#include <iterator>
+#include <system_error>
+
+namespace chgate::cli {
+
+std::expected<std::unique_ptr<std::istream>, std::string> open_input(const std::string& path) {
+  if (path == "-") return std::make_unique<std::istream>(std::cin.rdbuf());
+  auto file = std::make_unique<std::ifstream>(path, std::ios::binary);
+  // A folder opens, and fails only when read.
+  if (*file) file->peek();
+  if (file->fail())
+    return std::unexpected(std::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  return file;
+}
+
+std::expected<std::vector<grammar::ScriptStatement>, std::string> read_script(const std::string& path) {
+  const auto input = open_input(path);
+  if (!input) return std::unexpected(input.error());
+  const std::string text(std::istreambuf_iterator<char>(**input), {});
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return std::unexpected(std::format("{} is saved as UTF-16; save it as UTF-8", path));
+  }
+  return grammar::split_script(text);
+}
+
+}  // namespace chgate::cli
