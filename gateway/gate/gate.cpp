@@ -74,37 +74,6 @@ class Crossing {
   Recorder recorder;
 };
 
-// The policy's decision on the statement, with what the tool and its other arguments add.
-policy::Decision decide_call(const Submission& submission, const policy::Judgement& judgement,
-                             const policy::Policy& policy) {
-  const grammar::Statement& statement = judgement.statement;
-  policy::Decision decision{
-      .verdict = judgement.decision.verdict, .rule = judgement.decision.rule, .reason = judgement.decision.reason};
-  if (submission.intent == Intent::Preview && judgement.decision.in_scope) {
-    decision = {.verdict = Verdict::DryRun, .rule = "preview"};
-  }
-  if (submission.intent == Intent::Read && changes_something(statement)) {
-    deny(decision, "read-tool",
-         std::format("`query` runs reads only, and {} is of class {}. {}", statement.kind,
-                     to_string(statement.statement_class),
-                     decision.verdict == Verdict::Deny ? decision.reason : "Use `execute`."));
-  }
-  if (decision.verdict == Verdict::Deny) return decision;
-
-  if (!submission.parameters.empty() && statement.placeholders.empty()) {
-    deny(decision, "parameters", "params were given, but the statement has no {name:Type} placeholder.");
-  } else if (!submission.database.empty()) {
-    policy::Decision lookup = policy::decide_lookup(submission.database, {}, policy);
-    if (lookup.verdict == Verdict::Deny) return lookup;
-    if (changes_something(statement) && std::ranges::contains(policy.protected_databases, submission.database)) {
-      deny(decision, "protected-argument",
-           std::format("The database {} is protected (CLICKHOUSE_PROTECTED_DATABASES): it can only be read.",
-                       grammar::quote_name(submission.database)));
-    }
-  }
-  return decision;
-}
-
 // Nothing if the statement may run now.
 std::optional<End> await_approval(Crossing& crossing, const preview::Subject& subject) {
   using Kind = approval::Outcome::Kind;
@@ -165,6 +134,36 @@ End pass(Crossing& crossing, const Submission& submission, const policy::Judgeme
 }
 
 }  // namespace
+
+policy::Decision decide_call(const Submission& submission, const policy::Judgement& judgement,
+                             const policy::Policy& policy) {
+  const grammar::Statement& statement = judgement.statement;
+  policy::Decision decision{
+      .verdict = judgement.decision.verdict, .rule = judgement.decision.rule, .reason = judgement.decision.reason};
+  if (submission.intent == Intent::Preview && judgement.decision.in_scope) {
+    decision = {.verdict = Verdict::DryRun, .rule = "preview"};
+  }
+  if (submission.intent == Intent::Read && changes_something(statement)) {
+    deny(decision, "read-tool",
+         std::format("`query` runs reads only, and {} is of class {}. {}", statement.kind,
+                     to_string(statement.statement_class),
+                     decision.verdict == Verdict::Deny ? decision.reason : "Use `execute`."));
+  }
+  if (decision.verdict == Verdict::Deny) return decision;
+
+  if (!submission.parameters.empty() && statement.placeholders.empty()) {
+    deny(decision, "parameters", "params were given, but the statement has no {name:Type} placeholder.");
+  } else if (!submission.database.empty()) {
+    policy::Decision lookup = policy::decide_lookup(submission.database, {}, policy);
+    if (lookup.verdict == Verdict::Deny) return lookup;
+    if (changes_something(statement) && std::ranges::contains(policy.protected_databases, submission.database)) {
+      deny(decision, "protected-argument",
+           std::format("The database {} is protected (CLICKHOUSE_PROTECTED_DATABASES): it can only be read.",
+                       grammar::quote_name(submission.database)));
+    }
+  }
+  return decision;
+}
 
 Passage submit(const Call& call, const Submission& submission) {
   Crossing crossing(call);

@@ -56,6 +56,10 @@ struct Passage {
   std::variant<Refusal, clickhouse::Result, clickhouse::Error, preview::Preview, Declined, InputRequired> end;
 };
 
+// The policy's verdict, rule and reason, with what the tool and its other arguments add. Pure.
+policy::Decision decide_call(const Submission& submission, const policy::Judgement& judgement,
+                             const policy::Policy& policy);
+
 Passage submit(const Call& call, const Submission& submission);
 
 // What a catalogue tool looks at. Both are empty for one that looks at the whole server.

@@ -37,7 +37,7 @@ class CommandLine {
     app_.set_version_flag("--version", std::string(version()));
     app_.add_option("--env-file", env_file_, "Read variables from this file; real ones win");
     app_.add_option("--role", role_, "The policy file's role to act as");
-    app_.fallthrough().require_subcommand(0, 1);
+    app_.fallthrough()->require_subcommand(0, 1);
     add(app_, "serve", "Run the MCP server (the default)", [this] { return run_server(); });
     add_demo();
     add_check();
