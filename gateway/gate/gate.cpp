@@ -126,7 +126,7 @@ End pass(Crossing& crossing, const Submission& submission, const policy::Judgeme
   if (decision.verdict == Verdict::DryRun) return crossing.call.services.previewer->preview(subject, submission.script);
   if (statement_class == StatementClass::Destructive) {
     if (auto end = await_approval(crossing, subject)) {
-      crossing.recorder.not_run();
+      crossing.recorder.not_sent();
       return std::move(*end);
     }
   }

@@ -172,7 +172,7 @@ void Recorder::failed(const clickhouse::Error& error) {
       {.status = std::string(status(error.kind)), .error_code = error.code, .error = may_quote_ ? error.message : ""});
 }
 
-void Recorder::not_run() { finish({.status = "not-run"}); }
+void Recorder::not_sent() { finish({.status = "not_sent"}); }
 
 void Recorder::finish(audit::OutcomeRecord outcome) {
   outcome.query_id = record_.query_id;

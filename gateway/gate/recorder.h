@@ -26,7 +26,7 @@ class Recorder {
   // One of these follows each ALLOW.
   void succeeded(uint64_t rows, uint64_t bytes, uint64_t written_rows, bool truncated);
   void failed(const clickhouse::Error& error);
-  void not_run();
+  void not_sent();
 
  private:
   void finish(audit::OutcomeRecord outcome);
