@@ -16,8 +16,8 @@ struct Subject {
   const policy::Judgement& judgement;
   const policy::Policy& policy;
   clickhouse::Client& client;
-  // The account, database, parameters, settings and cancellation for each query of the preview. Its timeout is for all
-  // of them together, and its query_id is the start of theirs.
+  // The account, database (never empty), parameters, settings and cancellation for each query of the preview. Its
+  // timeout is for all of them together, and its query_id is the start of theirs.
   const clickhouse::Query& base;
 };
 
@@ -25,15 +25,17 @@ struct Preview {
   std::string json;  // What the `preview` tool returns.
   std::string text;  // The same for a person, with the schemas as a diff.
   bool would_fail = false;
+  bool unchecked = false;  // The server or the scratch engine could not be had, so `would_fail` says nothing.
 };
 
-// Carries the rehearsed schema from one statement of a script to the next.
+// Carries the rehearsed schema from one statement of a script to the next. See script.h.
 class Script;
 
 // Safe from any thread.
 class Previewer {
  public:
-  explicit Previewer(engine::Options engine);
+  // Costs nothing until the first rehearsal.
+  explicit Previewer(const engine::Options& engine);
   ~Previewer();
 
   // Changes nothing. What cannot be learnt is null in the result, with the reason.
