@@ -169,8 +169,10 @@ Content encode(const ApprovalRecord& record) {
   return fields.finish(type::kApproval);
 }
 
-Content encode(const AuthFailureRecord& record) {
-  return Fields().text("address", record.address).reason(record.reason).finish(type::kAuthFailure);
+Content encode(const AuthFailureRecord& record, uint64_t omitted) {
+  Fields fields;
+  fields.text("address", record.address).reason(record.reason).plain("omitted", omitted);
+  return fields.finish(type::kAuthFailure);
 }
 
 Content encode(const LifecycleRecord& record) {

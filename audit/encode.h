@@ -39,7 +39,8 @@ struct Content {
 Content encode(const DecisionRecord& record);
 Content encode(const OutcomeRecord& record);
 Content encode(const ApprovalRecord& record);
-Content encode(const AuthFailureRecord& record);
+// `omitted` counts the failures before this one that got no record.
+Content encode(const AuthFailureRecord& record, uint64_t omitted);
 Content encode(const LifecycleRecord& record);
 Content encode(const GapRecord& record);
 

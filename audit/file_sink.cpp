@@ -10,6 +10,8 @@
 #include <optional>
 #include <system_error>
 #include <thread>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 namespace chgate::audit {

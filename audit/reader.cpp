@@ -11,6 +11,7 @@
 #include <memory>
 #include <system_error>
 #include <tuple>
+#include <utility>
 
 #include "audit/encode.h"
 #include "audit/seal.h"

@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 #include "audit/encode.h"
 #include "audit/reader.h"
@@ -80,7 +81,10 @@ class Reporter {
     if (!filter_.identity.empty() && string_member(record, "identity") != filter_.identity) return;
     first_ = std::min(first_, time);
     last_ = std::max(last_, time);
-    if (record_type == type::kAuthFailure) ++auth_failures_;
+    if (record_type == type::kAuthFailure) {
+      const Json& omitted = member(record, "omitted");
+      auth_failures_ += 1 + (omitted.is_number_unsigned() ? omitted.get<uint64_t>() : 0);
+    }
     if (record_type == type::kDecision) take_decision({record, time, place});
   }
 

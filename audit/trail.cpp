@@ -4,6 +4,8 @@
 #include <atomic>
 #include <mutex>
 #include <optional>
+#include <tuple>
+#include <utility>
 
 #include "audit/encode.h"
 #include "audit/file_sink.h"
@@ -25,6 +27,39 @@ constexpr size_t kMaxProbeBytes = 4096;
 struct Outage {
   GapRecord gap;
   size_t record_bytes = 0;
+};
+
+// Anybody can fail to authenticate, and a disk that this filled would stop every call. Safe from any thread.
+class AuthFailureQuota {
+ public:
+  // If this failure gets a record, how many got none since the last.
+  std::optional<uint64_t> admit(const AuthFailureRecord& record) {
+    const std::scoped_lock lock(mutex_);
+    const auto now = std::chrono::steady_clock::now();
+    paid_until_ = std::max(paid_until_, now);
+    if (paid_until_ - now >= kBurst * kInterval) {
+      ++omitted_;
+      last_omitted_ = record;
+      return std::nullopt;
+    }
+    paid_until_ += kInterval;
+    return std::exchange(omitted_, 0);
+  }
+
+  // The record that accounts for the failures still omitted, if there are any.
+  std::optional<Content> settle() {
+    const std::scoped_lock lock(mutex_);
+    if (omitted_ == 0) return std::nullopt;
+    return encode(last_omitted_, std::exchange(omitted_, 0) - 1);
+  }
+
+ private:
+  static constexpr int kBurst = 1000;
+  static constexpr milliseconds kInterval{100};
+  std::mutex mutex_;
+  std::chrono::steady_clock::time_point paid_until_;
+  uint64_t omitted_ = 0;
+  AuthFailureRecord last_omitted_;
 };
 
 bool must_sync(const DecisionRecord& record) {
@@ -49,6 +84,7 @@ struct Trail::State {
   Key key;
   bool uses_stderr = false;
   std::string run = random_hex(8);
+  AuthFailureQuota auth_failures;
   std::atomic<bool> failing = false;
   // Outlasts an outage: that the file takes writes again does not show that they reach the disk.
   std::atomic<bool> sync_failed = false;
@@ -175,9 +211,18 @@ Trail::Written Trail::write(const DecisionRecord& record) {
 }
 
 Trail::Written Trail::write(const ApprovalRecord& record) { return state_->write(encode(record), record.approved); }
-Trail::Written Trail::write(const LifecycleRecord& record) { return state_->write(encode(record), true); }
+
+Trail::Written Trail::write(const LifecycleRecord& record) {
+  if (const auto owed = state_->auth_failures.settle()) std::ignore = state_->write(*owed, false);
+  return state_->write(encode(record), true);
+}
+
 void Trail::write(const OutcomeRecord& record) { std::ignore = state_->write(encode(record), false); }
-void Trail::write(const AuthFailureRecord& record) { std::ignore = state_->write(encode(record), false); }
+
+void Trail::write(const AuthFailureRecord& record) {
+  const auto omitted = state_->auth_failures.admit(record);
+  if (omitted) std::ignore = state_->write(encode(record, *omitted), false);
+}
 
 bool Trail::healthy() {
   if (state_->failing || state_->sync_failed) state_->recover();

@@ -4,6 +4,7 @@
 #include <format>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "audit/encode.h"
 #include "audit/reader.h"

@@ -277,6 +277,14 @@ TEST_F(AuditTrail, ReportsLoseNothingPastTheirBounds) {
   EXPECT_EQ(make_report({file}, {}).value().tables.back().size(), 10'009U);
 }
 
+TEST_F(AuditTrail, AFloodOfFailedAuthenticationsIsCountedButNotSpelledOut) {
+  const auto trail = open();
+  for (int i = 0; i < 100'000; ++i) trail->write(AuthFailureRecord{"192.0.2.1", "The token is not known"});
+  ASSERT_TRUE(trail->write(LifecycleRecord{.event = LifecycleRecord::Event::Stop}));
+  EXPECT_LT(lines_of(file).size(), 10'000U);
+  EXPECT_EQ(report({file})["totals"]["auth_failures"], 100'000);
+}
+
 TEST(AuditTime, ReadsTheUsualSpellings) {
   const auto read = [](std::string_view text) { return parse_time(text).transform(timestamp).value_or("refused"); };
   EXPECT_EQ(read("2026-01-31"), "2026-01-31T00:00:00.000Z");
