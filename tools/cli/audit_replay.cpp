@@ -51,11 +51,7 @@ Replayed judge_again(const Json& record, const policy::Policy& policy) {
   const policy::Judgement judgement =
       policy::judge(submission.sql, context, policy, embedded ? policy::Upstream::Embedded : policy::Upstream::Remote);
   if (judgement.syntax_error) return std::unexpected("the statement does not parse as it was recorded");
-  const std::string_view rule = string_member(record, "rule");
-  if (rule == "read-tool" || rule == "protected-argument" || rule == "parameters" || rule == "preview") {
-    return std::unexpected("the tool decided it, not the policy alone");
-  }
-  return judgement.decision;
+  return gate::decide_call(submission, judgement, policy);
 }
 
 // The gate asks the hook and the server after the policy, and neither is here.
@@ -121,7 +117,7 @@ class Replay {
     const std::string_view identity = string_member(record, "identity");
     RolePointer role;
     if (!is_unlisted(identity)) {
-      role = directory_.local_caller(string_member(record, "role")).value_or(auth::Caller()).role;
+      role = directory_.role_of(identity);
     } else if (!identity.starts_with("oauth:")) {
       role = directory_.local_caller(string_member(record, "role")).value_or(auth::Caller()).role;
     }

@@ -130,24 +130,26 @@ class CommandLine {
         return audit_verify(verify_);
       });
     });
-    command->add_option("files", verify_.files, "The trail's files, oldest first")->required();
+    command->add_option("files", verify_.files, "The trail's files, or - for stdin")->required();
     command->add_option("--key-file", verify_.key_file, "The chain's key (default: CHGATE_AUDIT_KEY_FILE)");
-    command->add_option("--expect-head", verify_.expected_head, "A head printed earlier, which must be in the trail");
+    command->add_option("--expect-head", verify_.expected_head, "A head printed earlier, which must be in the trail")
+        ->check([](const std::string& head) { return head.empty() ? "is empty" : ""; });
+    command->add_flag("--partial", verify_.partial, "Accept an excerpt, whose first records are missing");
 
     command = add(audit, "report", "Summarise a trail", [this] { return audit_report(report_); });
-    command->add_option("files", report_.files, "The trail's files, oldest first")->required();
+    command->add_option("files", report_.files, "The trail's files, or - for stdin")->required();
     command->add_option("--format", report_.format, "How to print it")->check(CLI::IsMember({"table", "json", "html"}));
     command->add_flag_callback("--json", [this] { report_.format = "json"; }, "The same as --format json");
     command->add_flag_callback("--html", [this] { report_.format = "html"; }, "The same as --format html");
-    command->add_option("--since", report_.since, "Only from this time on");
-    command->add_option("--until", report_.until, "Only before this time");
+    command->add_option("--since", report_.since, "From this time on, such as 2026-01-31T09:30Z or 24h");
+    command->add_option("--until", report_.until, "Before this time, or to the end of this date");
     command->add_option("--identity", report_.identity, "Only this identity's calls");
 
     command = add(audit, "replay", "List the past calls that a new policy would decide differently", [this] {
       replay_.role = role_;
       return with_config([&](const config::Config& config) { return audit_replay(config, replay_); });
     });
-    command->add_option("files", replay_.files, "The trail's files, oldest first")->required();
+    command->add_option("files", replay_.files, "The trail's files, or - for stdin")->required();
     command->add_option("--policy", new_policy_, "The new policy file")->required();
     command->add_flag("--json", replay_.json, "Print JSON");
   }
