@@ -55,6 +55,7 @@ struct Change {
     ModifyColumn,
     DropColumn,
     ClearColumn,
+    RenameColumn,  // `column` is the old name.
     Deduplicate,
     Other,
   };
@@ -64,9 +65,9 @@ struct Change {
   std::string column;     // Decoded.
   std::string type;       // A column's new type.
   std::string predicate;  // After WHERE.
-  std::string
-      partition;      // From its first keyword: "PARTITION 202401", "PARTITION ID 'a'", "PARTITION ALL", "PART 'p'".
-  std::string query;  // The SELECT of an INSERT or of a CREATE that fills its table.
+  // From its first keyword: "PARTITION 202401", "PARTITION ID 'a'", "PARTITION ALL", "PART 'p'".
+  std::string partition;
+  std::string query;       // The SELECT of an INSERT or of a CREATE that fills its table.
   std::string expression;  // The list after DEDUPLICATE BY.
   struct Ttl {
     std::string expression;
@@ -74,6 +75,65 @@ struct Change {
     bool deletes = true;  // False for TO DISK, TO VOLUME, RECOMPRESS and GROUP BY.
   };
   std::vector<Ttl> ttls;  // Of the table, or of `column`.
+};
+
+// Replaces some bytes of `Statement::forward`.
+struct Edit {
+  size_t offset = 0;
+  size_t length = 0;
+  std::string text;
+};
+// Of edits that overlap, the first counts.
+std::string apply_edits(std::string_view text, std::vector<Edit> edits);
+
+// A name that looks like a column, an alias or a CTE, but that ClickHouse might take for a table.
+struct Doubt {
+  Object table;             // With an empty database if it could be any table.
+  std::vector<Edit> edits;  // They rule the table out.
+};
+
+// The tables of a database whose names match a regular expression. The empty one matches all.
+struct Sweep {
+  std::string database;
+  std::string pattern;
+};
+
+// A function, engine or clause that is not known to stay inside the server's own tables.
+struct Reach {
+  enum class Kind {
+    File,
+    Url,
+    Outside,    // Other servers, programs, the server's configuration. The operator can open these by name.
+    Forbidden,  // Clauses that nothing opens.
+    Unknown,
+  };
+  Kind kind = Kind::Unknown;
+  std::string what;  // Such as "table function".
+  std::string name;
+  std::optional<std::string> location;  // The path or URL, if the text fixes it.
+  std::optional<Edit> location_edit;    // Where that stands, if it can be replaced.
+};
+
+struct Setting {
+  enum class Scope {
+    Query,
+    Table,    // Of a table, column or view. ClickHouse takes query settings there too.
+    Account,  // Stored with a user, role or profile.
+  };
+  std::string name;
+  std::optional<std::string> value;  // Unset for DEFAULT, and for a parameter without a value.
+  Scope scope = Scope::Query;
+};
+
+// SHOW DATABASES, TABLES or DICTIONARIES.
+struct Listing {
+  std::string system_table;
+  std::string database;
+  bool with_engine = false;
+  bool has_like = false;
+  bool has_expressions = false;  // In WHERE or LIMIT.
+  size_t filter_begin = 0;       // Where LIKE or WHERE stands in `Statement::forward`, or would.
+  size_t filter_end = 0;
 };
 
 // Plain facts about one statement. Names are decoded and resolved as ClickHouse would.
@@ -89,6 +149,20 @@ struct Statement {
   size_t data_bytes = 0;                  // The inline data is the last bytes of `forward`.
   // The judged tokens, without comments and a top-level FORMAT; inline data byte for byte.
   std::string forward;
+
+  std::vector<Sweep> sweeps;
+  std::vector<Object> triggers;  // Tables whose inserts would run a materialized view's query.
+  std::vector<Reach> reaches;
+  std::vector<Setting> settings;
+  std::optional<Listing> listing;
+  std::vector<Doubt> doubts;
+  std::vector<Edit> pins;        // They spell out names that ClickHouse might look up in another place than `objects`.
+  std::vector<Edit> view_calls;  // They qualify parameterized views, which would else pass for table functions.
+  // Each of these three is empty, or says what is so and what to write instead.
+  std::string unfixed;      // The text and its parameters do not fix what it names.
+  std::string unscoped;     // It can see objects that it does not name.
+  std::string server_wide;  // It can change objects that it does not name.
+  bool needs_readonly_2 = false;
 };
 
 // Safe from any thread.

@@ -1,0 +1,219 @@
+// What the arguments of a function or engine name, by the shape of the call.
+
+#include <algorithm>
+#include <array>
+
+#include "common/text.h"
+#include "grammar/facts/walker.h"
+
+namespace chgate::grammar::facts {
+namespace {
+
+// Without one of these words, a list of columns holds no expression.
+bool may_hold_expressions(std::string_view structure) {
+  const std::string upper = to_upper(structure);
+  return std::ranges::any_of(std::array{"DEFAULT", "ALIAS", "MATERIALIZED", "EPHEMERAL", "TTL"}, [&](const char* word) {
+    const size_t at = upper.find(word);
+    return at != std::string::npos && upper.find_first_not_of(' ') < upper.rfind(word);
+  });
+}
+
+bool is_row(Node node) {
+  return node.rule() == Rule::Parenthesized || node.rule() == Rule::Array ||
+         (node.rule() == Rule::FunctionCall && node.value() == "tuple") ||
+         (node.rule() == Rule::Expression && node.token_count() == 2 && node.starts_with("-"));
+}
+
+bool is_call_of(const Argument& argument, std::string_view name) {
+  return argument.node.rule() == Rule::FunctionCall && argument.node.value() == name;
+}
+
+std::string not_a_literal(const Call& call) {
+  return "an argument of " + call.name + " decides what it reaches, and is not a literal. Write it as a string";
+}
+
+}  // namespace
+
+void Walker::follow(const Call& call, const Place& place) {
+  const std::vector<Argument>& arguments = call.arguments;
+  switch (call.callee.shape) {
+    case Shape::Local:
+    case Shape::Query:
+    case Shape::HigherOrder:
+      return;
+    case Shape::Structure:
+      if (!arguments.empty() && !is_row(arguments.front().node)) follow_structure(call, arguments.front());
+      return;
+    case Shape::Format:
+      return follow_format(call, place);
+    case Shape::Merge:
+      return follow_merge(call, place);
+    case Shape::Qualified:
+      return follow_qualified(call, place);
+    case Shape::Table:
+      return follow_table(call, place);
+    case Shape::DatabaseTable:
+      return follow_pair(call, 0, place);
+    case Shape::Database:
+      if (const std::optional<std::string> database = name_in(call, 0, place)) add_object({*database, ""});
+      return;
+    case Shape::ColumnLookup:
+      if (arguments.size() > 3) add_reach(Reach::Kind::Outside, "remote form of the function", call.name);
+      return follow_pair(call, std::max<size_t>(arguments.size(), 3) - 3, place);
+    case Shape::Keeper:
+      if (arguments.empty() || arguments.front().kind == Argument::Kind::Word) return;
+      return add_reach(Reach::Kind::Outside, "Keeper path of the engine", call.name);
+    case Shape::Remote:
+      add_reach(Reach::Kind::Outside, call.what, call.name);
+      return follow_remote(call, place);
+    case Shape::File:
+    case Shape::Url:
+      return follow_location(call);
+    case Shape::Outside:
+      return add_reach(Reach::Kind::Outside, call.what, call.name);
+    case Shape::In:
+    case Shape::Opaque:
+      return note(out_.unfixed, "the " + std::string(call.what) + " " + call.name +
+                                    " reaches tables that the text does not name. Query them by name");
+  }
+}
+
+// A bare word could also be a column that holds another name, so it is pinned as a string.
+std::optional<std::string> Walker::name_in(const Call& call, size_t index, const Place& place) {
+  if (index >= call.arguments.size() || !call.arguments[index].is_fixed_text()) {
+    note(out_.unfixed, not_a_literal(call));
+    return std::nullopt;
+  }
+  const Argument& argument = call.arguments[index];
+  const bool in_engine = call.what.ends_with("engine");
+  const bool changes_with_reader = place.stored && (argument.text.empty() || argument.node.rule() == Rule::FunctionCall);
+  const std::string name = argument.text.empty() ? context_.default_database : argument.text;
+  if (!in_engine && (argument.kind == Argument::Kind::Word || changes_with_reader)) {
+    pin(argument.node, quote_string(name));
+  }
+  return name;
+}
+
+void Walker::follow_qualified(const Call& call, const Place& place) {
+  if (call.arguments.empty() || !call.arguments.front().is_fixed_text()) return note(out_.unfixed, not_a_literal(call));
+  const Argument& argument = call.arguments.front();
+  Object object = split_name(argument.text, place.database);
+  if (object.name.empty() || argument.text.starts_with('.')) return open_parameter();
+  object.access = call.access;
+  const bool bare = !argument.text.contains('.');
+  if (bare && place.stored) {
+    pin(argument.node, quote_string(object.database + "." + object.name));
+  } else if (argument.kind == Argument::Kind::Word && !call.what.ends_with("engine")) {
+    pin(argument.node, quote_string(argument.text));
+  }
+  add_object(std::move(object));
+}
+
+void Walker::follow_pair(const Call& call, size_t first, const Place& place) {
+  const std::optional<std::string> database = name_in(call, first, place);
+  const std::optional<std::string> table = name_in(call, first + 1, place);
+  // A Buffer without a table keeps its rows to itself.
+  if (database && table && !call.arguments[first + 1].text.empty()) add_object({*database, *table, call.access});
+}
+
+void Walker::follow_table(const Call& call, const Place& place) {
+  if (call.arguments.size() != call.callee.trailing + 1) return follow_pair(call, 0, place);
+  const Argument& argument = call.arguments.front();
+  if (argument.node.rule() == Rule::FunctionCall && !argument.is_fixed_text()) {
+    return read_table_function(argument.node, call.access, false, place);
+  }
+  if (!argument.is_fixed_text() || argument.text.empty()) return note(out_.unfixed, not_a_literal(call));
+  Object table = split_name(argument.text, place.database);
+  table.access = call.access;
+  const bool one_token = argument.node.token_count() == 1 || argument.node.sole_child();
+  // Some callees split a single name at its dot, and others do not.
+  if (one_token && argument.text.contains('.')) add_object({std::string(place.database), argument.text, call.access});
+  if (place.stored && !argument.text.contains('.')) pin(argument.node, qualified_sql(table));
+  add_object(std::move(table));
+}
+
+void Walker::follow_merge(const Call& call, const Place& place) {
+  if (call.arguments.empty() || call.arguments.back().kind == Argument::Kind::Computed) {
+    return note(out_.unfixed, not_a_literal(call));
+  }
+  const Argument& pattern = call.arguments.back();
+  if (call.arguments.size() > 1 && is_call_of(call.arguments.front(), "REGEXP")) {
+    return note(out_.unscoped, "REGEXP() can match any database. Name one");
+  }
+  const std::optional<std::string> database =
+      call.arguments.size() > 1 ? name_in(call, 0, place) : context_.default_database;
+  if (!database) return;
+  if (call.arguments.size() == 1 && (place.stored || pattern.kind == Argument::Kind::Word)) {
+    pin(pattern.node, quote_string(*database) + ", " + quote_string(pattern.text));
+  }
+  out_.sweeps.push_back({*database, pattern.kind == Argument::Kind::Text ? pattern.text : ""});
+  add_object({*database, "", call.access});
+}
+
+void Walker::follow_remote(const Call& call, const Place& place) {
+  if (call.arguments.size() < 2) {
+    const bool named_collection = call.arguments.empty() || call.arguments.front().kind != Argument::Kind::Text;
+    if (named_collection) note(out_.server_wide, "a named collection can point at any table. Name the table");
+    return;
+  }
+  const Argument& target = call.arguments[1];
+  if (target.node.rule() == Rule::FunctionCall && !target.is_fixed_text()) {
+    return read_table_function(target.node, call.access, false, place);
+  }
+  if (call.name == "Distributed" || !target.is_fixed_text() || !target.text.contains('.')) {
+    if (target.text.empty()) note(out_.server_wide, "each server would pick the database. Name it");
+    return follow_pair(call, 1, place);
+  }
+  Object table = split_name(*name_in(call, 1, place), "");
+  table.access = call.access;
+  add_object(std::move(table));
+}
+
+void Walker::follow_format(const Call& call, const Place& place) {
+  const std::vector<Argument>& arguments = call.arguments;
+  if (arguments.empty()) return;
+  if (arguments.size() > 2) follow_structure(call, arguments[1]);
+  const bool detected = arguments.size() == 1 || equals_ignoring_case(arguments.front().text, "auto");
+  if (!detected && !arguments.front().is_fixed_text()) return note(out_.unfixed, not_a_literal(call));
+  if (!detected && !equals_ignoring_case(arguments.front().text, "Values")) return;
+  // The Values format evaluates expressions.
+  const Argument& data = arguments.back();
+  if (data.kind != Argument::Kind::Text) return note(out_.unfixed, not_a_literal(call));
+  if (detected && !data.text.contains('(')) return;
+  if (!embed("INSERT INTO t VALUES " + data.text, Rule::Insert, place.stored ? "" : context_.default_database)) {
+    note(out_.unfixed, "the data of format() can hold SQL, and does not parse as rows of VALUES. Name another format");
+  }
+}
+
+void Walker::follow_structure(const Call& call, const Argument& structure) {
+  if (structure.kind == Argument::Kind::Constant) return;
+  if (structure.kind == Argument::Kind::Computed) return note(out_.unfixed, not_a_literal(call));
+  if (!may_hold_expressions(structure.text)) return;
+  if (!embed("CREATE TABLE t (" + structure.text + "\n)", Rule::CreateTable, "")) {
+    note(out_.unfixed, "an argument of " + call.name + " looks like columns with expressions, and does not parse");
+  }
+}
+
+void Walker::follow_location(const Call& call) {
+  const bool is_file = call.callee.shape == Shape::File;
+  Reach reach{is_file ? Reach::Kind::File : Reach::Kind::Url, std::string(call.what), call.name};
+  bool plain = !call.arguments.empty() && call.arguments.front().kind == Argument::Kind::Text;
+  // The second argument of the scalar file() is only a default value.
+  for (size_t index = 1; index < call.arguments.size() && call.what != "function"; ++index) {
+    const Argument& argument = call.arguments[index];
+    if (argument.kind == Argument::Kind::Computed) {
+      plain = plain && is_call_of(argument, "headers");
+    } else if (equals_ignoring_case(argument.text, "Values")) {
+      note(out_.unfixed, "data in the Values format can hold SQL. Use another format");
+    } else {
+      follow_structure(call, argument);
+    }
+  }
+  if (plain) {
+    reach.location = call.arguments.front().text;
+    reach.location_edit = replace(call.arguments.front().node, "");
+  }
+  out_.reaches.push_back(std::move(reach));
+}
+
+}  // namespace chgate::grammar::facts

@@ -1,0 +1,163 @@
+// Finds the class of each function, table function and engine, and reads its arguments.
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "grammar/facts/walker.h"
+
+namespace chgate::grammar::facts {
+namespace {
+
+bool is_call_of(Node node, std::string_view name) {
+  return node.rule() == Rule::FunctionCall && equals_ignoring_case(node.value(), name);
+}
+
+bool is_current_database(Node node) {
+  const bool no_arguments = node.token_count() == 3;
+  return no_arguments &&
+         (is_call_of(node, "currentDatabase") || is_call_of(node, "current_database") || is_call_of(node, "database"));
+}
+
+// These become any number of arguments, and so move the others.
+bool expands(const Argument& argument) {
+  return argument.node.rule() == Rule::Asterisk || is_call_of(argument.node, "untuple");
+}
+
+bool is_assignment(Node argument) {
+  const Node expression = unwrap(argument);
+  const std::optional<Node> name = expression.first_child();
+  return expression.rule() == Rule::Expression && name && name->rule() == Rule::ColumnReference &&
+         expression.tree().is(name->end_token(), "=");
+}
+
+bool names_nothing(Shape shape) { return shape == Shape::Local || shape == Shape::Structure || shape == Shape::Format; }
+
+}  // namespace
+
+void Walker::visit_function(Node node, const Place& place) {
+  const Node name_node = *node.first_child();
+  const syntax::Tree& tree = node.tree();
+  std::optional<Path> decoded;
+  if (tree.tokens[node.first_token()].kind != syntax::TokenKind::Word) {
+    decoded = read_path(name_node, *place.parameters);
+    if (!decoded) return open_parameter();
+  }
+  const std::string_view name = decoded ? decoded->front() : tree.text(node.first_token());
+  const std::optional<Callee> callee = find_function(name);
+  if (!callee) return;
+  const std::optional<Node> arguments = node.child(Rule::Arguments);
+  if (callee->shape == Shape::HigherOrder) {
+    if (arguments) visit_higher_order(*arguments, place);
+  } else if (callee->shape == Shape::In) {
+    // A matcher that matches nothing moves a later argument into second place.
+    for (const Node argument : arguments ? arguments->children() : Node::Children{}) {
+      if (argument != arguments->first_child()) visit_in_operand(argument, place);
+    }
+  } else {
+    read_call(node, {.what = "function", .name = std::string(name), .callee = *callee}, place);
+  }
+}
+
+// A bare name in place of the lambda calls the function of that name.
+void Walker::visit_higher_order(Node arguments, const Place& place) {
+  const std::optional<Node> first = arguments.first_child();
+  const std::optional<Node> name = first ? bare_name(*first) : std::nullopt;
+  if (!name || first->end_token() + 1 == arguments.end_token()) return;
+  const std::optional<Path> path = read_path(*name, *place.parameters);
+  if (!path) return open_parameter();
+  const std::string function = join(*path, ".");
+  const Aliases::Meanings* alias = aliases().find(function);
+  if (alias && (kind_ == Rule::CreateFunction || !alias->names.empty())) {
+    note(out_.unfixed, abbreviate(function, 100) + " can stand for any function. Write a lambda in its place");
+  }
+  const std::optional<Callee> callee = find_function(function);
+  if (callee && callee->shape != Shape::HigherOrder) follow({"function", function, *callee}, place);
+}
+
+void Walker::visit_table_function(Node node, Node parent, const Place& place) {
+  const bool kept = parent.rule() == Rule::TableSource;
+  const bool written = parent.rule() == Rule::Insert && out_.statement_class != StatementClass::Read;
+  read_table_function(node, written ? Access::Write : Access::Read, kept, place);
+  // CTEs reach the subqueries among a generator's arguments, but no query that a function wraps.
+  const std::optional<Callee> callee = find_table_function(node.value());
+  Place inner = place;
+  inner.unsure = true;
+  if (callee && !names_nothing(callee->shape)) inner.scope = nullptr;
+  visit_children(node, inner);
+}
+
+// `kept` says that a table is being made of it, into which anyone can write later.
+void Walker::read_table_function(Node node, Access access, bool kept, const Place& place) {
+  const std::optional<Path> path = read_path(*node.first_child(), *place.parameters);
+  if (!path) return open_parameter();
+  const std::optional<Callee> callee = path->size() == 1 ? find_table_function(path->front()) : std::nullopt;
+  if (!callee) return read_view_call(node, *path, place);
+  out_.needs_readonly_2 = out_.needs_readonly_2 || !works_under_readonly_1(path->front());
+  Place at_default = place;
+  at_default.database = context_.default_database;
+  read_call(node, {"table function", path->front(), *callee, kept ? callee->access : access}, at_default);
+}
+
+void Walker::read_view_call(Node node, const Path& path, const Place& place) {
+  Object view = split_name(join(path, "."), place.database);
+  if (path.size() > 1 && path.front().contains('.')) return open_parameter();
+  if (path.size() == 1 && !path.front().contains('.')) {
+    const Node arguments = *node.child(Rule::Arguments);
+    std::optional<Edit> edit = replace(*node.first_child(), qualified_sql(view));
+    if (!edit || !arguments.first_child() || !std::ranges::all_of(arguments.children(), is_assignment)) {
+      return add_reach(Reach::Kind::Unknown, "table function", path.front());
+    }
+    qualifiers_.push_back(*edit);
+    out_.view_calls.push_back(std::move(*edit));
+  }
+  add_object(std::move(view));
+}
+
+void Walker::visit_engine(Node node, const Place& place) {
+  const std::string name = node.first_child()->value();
+  const bool of_database = kind_ == Rule::CreateDatabase;
+  const std::string_view what = of_database ? "database engine" : "table engine";
+  const std::optional<Callee> callee = of_database ? find_database_engine(name) : find_table_engine(name);
+  if (!callee) return add_reach(Reach::Kind::Unknown, what, name);
+  Place inner = place;
+  if (callee->shape == Shape::Table) inner.database = home_;
+  const bool explained = out_.statement_class == StatementClass::Read;
+  read_call(node, {what, name, *callee, explained ? Access::Read : callee->access}, inner);
+}
+
+Argument Walker::read_argument(Node node, const Place& place) {
+  Argument argument{.node = unwrap(node)};
+  const Node value = argument.node;
+  std::optional<std::string> text;
+  if (value.rule() == Rule::Literal) {
+    argument.kind = Argument::Kind::Constant;
+    if (is_string(value)) text = value.value();
+  } else if (is_current_database(value)) {
+    if (!context_.default_database.empty()) text = context_.default_database;
+  } else if (value.rule() == Rule::ColumnReference && !bare_name(value)) {
+    const Node parameter = *value.first_child();
+    if (has_type(parameter, "String")) text = parameter_value(parameter, *place.parameters);
+  } else if (value.rule() == Rule::ColumnReference) {
+    const std::optional<Path> path = read_path(value, *place.parameters);
+    if (path && !aliases().find(path->front()) && !aliases().find(join(*path, "."))) {
+      return {Argument::Kind::Word, join(*path, "."), value};
+    }
+  }
+  return text ? Argument{Argument::Kind::Text, std::move(*text), value} : argument;
+}
+
+void Walker::read_call(Node node, Call call, const Place& place) {
+  if (call.callee.shape == Shape::Local || call.callee.shape == Shape::Query) return;
+  const std::vector<Node> lists = node.children(Rule::Arguments);
+  if (lists.size() == 1) {
+    for (const Node argument : lists.front().children()) {
+      if (argument.rule() != Rule::SettingsClause) call.arguments.push_back(read_argument(argument, place));
+    }
+  }
+  if (std::ranges::any_of(call.arguments, expands)) {
+    note(out_.unfixed, "a matcher or untuple() hides the arguments of " + call.name + ". Write them out");
+  }
+  follow(call, place);
+}
+
+}  // namespace chgate::grammar::facts

@@ -1,0 +1,53 @@
+#pragma once
+
+// What ClickHouse's functions, engines and dictionary sources can reach, and where their arguments say so.
+
+#include <optional>
+#include <string_view>
+
+#include "grammar/statement.h"
+
+namespace chgate::grammar::facts {
+
+enum class Shape {
+  Local,          // Its arguments name nothing.
+  Structure,      // (['a UInt8, b String'], ...): columns, whose defaults are expressions.
+  Format,         // ([format, [structure,]] data)
+  Query,          // (SELECT ...), out of the reach of CTEs.
+  Merge,          // ([database,] pattern)
+  Qualified,      // ('database.name', ...)
+  Table,          // (database.table | database, table | table function), then `trailing` more.
+  DatabaseTable,  // (database, table, ...)
+  Database,       // (database)
+  ColumnLookup,   // ([host, ...,] database, table, column)
+  In,             // (value, table)
+  HigherOrder,    // (function, ...)
+  Keeper,         // ([path, replica,] ...): tables with one path share their rows.
+  Remote,         // (server, database.table | database, table | table function, ...)
+  File,           // (path, ...)
+  Url,            // (url, ...)
+  Outside,
+  Opaque,  // Picks its table in a way that the text does not show.
+};
+
+struct Callee {
+  Shape shape = Shape::Local;
+  Access access = Access::Read;  // Write if a table made with it passes writes on.
+  size_t trailing = 0;
+};
+
+// Nothing for an ordinary function.
+std::optional<Callee> find_function(std::string_view name);
+
+// Nothing for an unknown name.
+std::optional<Callee> find_table_function(std::string_view name);
+std::optional<Callee> find_table_engine(std::string_view name);
+std::optional<Callee> find_database_engine(std::string_view name);
+std::optional<Callee> find_dictionary_source(std::string_view name);
+
+bool works_under_readonly_1(std::string_view table_function);
+
+// Whether changing this setting of a table can remove rows.
+bool setting_removes_rows(std::string_view name);
+
+}  // namespace chgate::grammar::facts

@@ -1,0 +1,250 @@
+#include "grammar/facts/classify.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "grammar/facts/catalog.h"
+
+namespace chgate::grammar::facts {
+namespace {
+
+using enum StatementClass;
+
+StatementClass class_of_column_change(Node modify) {
+  if (const std::optional<Node> removal = modify.child(Rule::RemoveColumnProperty)) {
+    if (removal->has("COMMENT")) return Write;
+    // Parts that lack the column read it from its default.
+    return removal->has("CODEC") || removal->has("TTL") || removal->has("SETTINGS") ? Admin : Destructive;
+  }
+  StatementClass worst = modify.child(Rule::AddEnumValues) ? Write : Admin;
+  const std::optional<Node> definition = modify.child(Rule::ColumnDefinition);
+  if (!definition) return worst;
+  if (definition->has("NULL")) return Destructive;
+  if (definition->child(Rule::Comment) && definition->end_token() == modify.end_token()) worst = Write;
+  for (const Node part : definition->children()) {
+    if (part.rule() == Rule::Codec || part.rule() == Rule::Statistics || part.rule() == Rule::ColumnSettings) {
+      worst = Admin;
+    } else if (part.rule() != Rule::ColumnName && part.rule() != Rule::Comment) {
+      return Destructive;
+    }
+  }
+  return worst;
+}
+
+StatementClass class_of_command(Node command) {
+  switch (command.rule()) {
+    case Rule::AddColumn:
+    case Rule::AddIndex:
+    case Rule::AddProjection:
+    case Rule::CommentColumn:
+    case Rule::ModifyComment:
+    case Rule::MaterializeDerived:
+      return Write;
+    case Rule::AddConstraint:
+    case Rule::AddStatistics:
+      return command.starts_with("ADD") ? Write : Admin;
+    case Rule::RenameColumn:
+    case Rule::ModifyKey:
+    case Rule::RemoveProperty:
+    case Rule::ResetSetting:
+    case Rule::ModifySecurity:
+    case Rule::AttachPartition:
+    case Rule::FetchPartition:
+    case Rule::Freeze:
+      return Admin;
+    case Rule::ModifyColumn:
+      return class_of_column_change(command);
+    case Rule::ModifySetting: {
+      const auto removes_rows = [](Node setting) { return setting_removes_rows(setting.value()); };
+      return std::ranges::any_of(command.children(), removes_rows) ? Destructive : Admin;
+    }
+    case Rule::ModifyRefresh:
+      return command.first_child()->has("APPEND") ? Admin : Destructive;
+    case Rule::DropPartition:
+      return command.starts_with("DETACH") ? Admin : Destructive;
+    case Rule::MovePartition:
+      return command.child(Rule::Table) || command.has("SHARD") ? Destructive : Admin;
+    case Rule::ApplyPending:
+      return command.has("DELETED") ? Destructive : Admin;
+    default:
+      return Destructive;
+  }
+}
+
+StatementClass class_of_alter(Node alter) {
+  StatementClass worst = Write;
+  for (const Node command : alter.children(Rule::AlterCommand)) {
+    worst = std::max(worst, class_of_command(*command.first_child()));
+  }
+  return worst;
+}
+
+StatementClass class_of_create(Node create) {
+  if (replaces(create) || overwrites_target(create)) return Destructive;
+  return create.starts_with("ATTACH") ? Admin : Write;
+}
+
+// AST and SYNTAX only print. Other forms prepare an INSERT for real.
+StatementClass class_of_explain(Node explain) {
+  const std::optional<Node> inner = explain.child(Rule::Statement);
+  const std::optional<Node> kind = explain.child(Rule::ExplainKind);
+  if (!inner || (kind && (kind->has("AST") || kind->has("SYNTAX")))) return Read;
+  return class_of(*inner->first_child()) == Read ? Read : Invalid;
+}
+
+// Its first own word that says what sort of object it is about.
+std::string noun_of(Node statement, std::string_view otherwise) {
+  for (const std::string_view noun : {"DATABASE", "DICTIONARY", "VIEW", "WORKLOAD", "RESOURCE", "POLICY", "USER", "ROLE",
+                                      "QUOTA", "PROFILE"}) {
+    if (statement.has(noun)) return std::string(noun);
+  }
+  return statement.has("DICTIONARIES") ? "DICTIONARY" : std::string(otherwise);
+}
+
+}  // namespace
+
+bool replaces(Node create) {
+  const std::optional<Node> verb = create.child(Rule::CreateVerb);
+  return create.starts_with("REPLACE") || (verb ? *verb : create).child(Rule::OrReplace);
+}
+
+bool overwrites_target(Node view) {
+  const std::optional<Node> refresh = view.child(Rule::Refresh);
+  return refresh && !refresh->has("APPEND") && view.child(Rule::ViewTarget);
+}
+
+StatementClass class_of(Node statement) {
+  const Rule rule = statement.rule();
+  const bool only_looks = rule == Rule::ShowTables || rule == Rule::ShowCreate || rule == Rule::Exists ||
+                          rule == Rule::Describe;
+  if (!only_looks && rule != Rule::Query && statement.has("TEMPORARY")) return Session;
+  switch (rule) {
+    case Rule::Query:
+    case Rule::Describe:
+    case Rule::Exists:
+    case Rule::ShowAccess:
+    case Rule::ShowServer:
+    case Rule::ShowDatabases:
+    case Rule::ShowTables:
+    case Rule::ShowColumns:
+    case Rule::ShowCreate:
+    case Rule::Check:
+    case Rule::CheckGrant:
+    case Rule::Watch:
+      return Read;
+    case Rule::Explain:
+      return class_of_explain(statement);
+    case Rule::Insert:
+    case Rule::CreateIndex:
+    case Rule::Copy:
+      return Write;
+    case Rule::CreateTable:
+    case Rule::CreateView:
+    case Rule::CreateDictionary:
+    case Rule::CreateDatabase:
+    case Rule::CreateFunction:
+      return class_of_create(statement);
+    case Rule::AlterTable:
+    case Rule::AlterDatabase:
+      return class_of_alter(statement);
+    case Rule::Optimize:
+      return statement.child(Rule::Deduplicate) || statement.has("CLEANUP") ? Destructive : Write;
+    case Rule::DropTable:
+    case Rule::DropDatabase:
+      return statement.starts_with("DETACH") && !statement.has("PERMANENTLY") ? Admin : Destructive;
+    case Rule::TruncateTable:
+    case Rule::TruncateDatabase:
+    case Rule::Update:
+    case Rule::Delete:
+    case Rule::DropIndex:
+    case Rule::DropFunction:
+    case Rule::DropAccess:
+      return Destructive;
+    case Rule::System:
+      return statement.child(Rule::SystemReplicaCommand) ? Destructive : Admin;
+    case Rule::Undrop:
+    case Rule::Rename:
+    case Rule::RenameDatabase:
+    case Rule::Kill:
+    case Rule::Backup:
+    case Rule::Restore:
+    case Rule::Snapshot:
+    case Rule::MoveAccess:
+    case Rule::Grant:
+    case Rule::Revoke:
+    case Rule::SetDefaultRole:
+      return Admin;
+    case Rule::NamedCollectionStatement:
+    case Rule::WorkloadStatement:
+    case Rule::UserStatement:
+    case Rule::RoleStatement:
+    case Rule::RowPolicyStatement:
+    case Rule::MaskingPolicyStatement:
+    case Rule::QuotaStatement:
+    case Rule::ProfileStatement:
+      return statement.starts_with("DROP") || replaces(statement) ? Destructive : Admin;
+    case Rule::Use:
+    case Rule::Set:
+    case Rule::SetRole:
+    case Rule::Transaction:
+    case Rule::ExecuteAs:
+      return Session;
+    default:
+      return Invalid;
+  }
+}
+
+std::string kind_of(Node statement) {
+  if (statement.rule() == Rule::Query) return "SELECT";
+  std::string verb = statement.starts_with("REPLACE") ? "CREATE" : to_upper(statement.value());
+  switch (statement.rule()) {
+    case Rule::Insert:
+      return "INSERT";
+    case Rule::Describe:
+      return "DESCRIBE";
+    case Rule::CreateTable:
+    case Rule::CreateView:
+    case Rule::CreateDictionary:
+    case Rule::CreateDatabase:
+    case Rule::AlterTable:
+    case Rule::AlterDatabase:
+    case Rule::DropTable:
+    case Rule::DropDatabase:
+    case Rule::TruncateTable:
+    case Rule::Undrop:
+    case Rule::Rename:
+    case Rule::RenameDatabase:
+    case Rule::Optimize:
+    case Rule::WorkloadStatement:
+    case Rule::DropAccess:
+    case Rule::MoveAccess:
+      return verb + " " + noun_of(statement, "TABLE");
+    case Rule::TruncateDatabase:
+      return "TRUNCATE DATABASE";
+    case Rule::CreateIndex:
+    case Rule::DropIndex:
+      return verb + " INDEX";
+    case Rule::CreateFunction:
+    case Rule::DropFunction:
+      return verb + " FUNCTION";
+    case Rule::NamedCollectionStatement:
+      return verb + " NAMED COLLECTION";
+    case Rule::UserStatement:
+      return verb + " USER";
+    case Rule::RoleStatement:
+      return verb + " ROLE";
+    case Rule::RowPolicyStatement:
+    case Rule::MaskingPolicyStatement:
+      return verb + " POLICY";
+    case Rule::QuotaStatement:
+      return verb + " QUOTA";
+    case Rule::ProfileStatement:
+      return verb + " PROFILE";
+    case Rule::SetDefaultRole:
+      return "SET DEFAULT ROLE";
+    default:
+      return verb;
+  }
+}
+
+}  // namespace chgate::grammar::facts

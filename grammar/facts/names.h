@@ -1,0 +1,63 @@
+#pragma once
+
+// What single nodes of the tree spell.
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "grammar/statement.h"
+#include "grammar/syntax/tree.h"
+
+namespace chgate::grammar::facts {
+
+using syntax::Node;
+using syntax::Rule;
+using Path = std::vector<std::string>;  // The decoded parts of a dotted name.
+
+bool contains(Node node, Rule rule);  // At any depth.
+bool is_string(Node literal);
+
+// An expression without the alias, brackets and plus signs that ClickHouse drops.
+Node unwrap(Node expression);
+
+// The name that an expression is, if it is nothing more.
+std::optional<Node> bare_name(Node expression);
+
+// Whether a Parameter has exactly this type.
+bool has_type(Node parameter, std::string_view type);
+
+// The value of a Parameter. Nothing if it has none, or one whose escapes leave doubt.
+std::optional<std::string> parameter_value(Node parameter, const Parameters& parameters);
+
+// Of a node made of names and parameters. Nothing if a parameter leaves a part open.
+std::optional<Path> read_path(Node node, const Parameters& parameters);
+
+// The object that a Table or Database node names.
+std::optional<Object> read_object(Node node, std::string_view default_database, const Parameters& parameters);
+
+// Splits `database.name` as dictGet does.
+Object split_name(std::string_view name, std::string_view default_database);
+
+std::string qualified_sql(const Object& table);
+
+// Every alias and lambda parameter of a statement, whatever its scope.
+class Aliases {
+ public:
+  struct Meanings {
+    std::vector<Node> names;  // What it stands for, where that is a bare name.
+    bool constant = true;     // No definition mentions a name.
+  };
+
+  Aliases(Node root, const Parameters& parameters);
+  const Meanings* find(std::string_view name) const;
+
+ private:
+  void add_children(Node parent, const Parameters& parameters);
+
+  std::map<std::string, Meanings, std::less<>> meanings_;
+};
+
+}  // namespace chgate::grammar::facts

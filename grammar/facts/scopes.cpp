@@ -1,0 +1,206 @@
+// Which bare names are tables. Where ClickHouse's answer depends on the schema, its version or the order in which it
+// resolves names, the walker records a doubt, with edits that settle it.
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "grammar/facts/walker.h"
+
+namespace chgate::grammar::facts {
+namespace {
+
+constexpr int kMaxAliasSteps = 64;
+
+Scope scope_of(Node with, const Place& place) {
+  Scope scope{.parent = place.scope, .recursive = with.has("RECURSIVE")};
+  for (const Node item : with.children()) {
+    if (item.rule() == Rule::CommonTable) {
+      scope.tables.emplace(item.value(), item);
+    } else if (const std::optional<Node> alias = item.child(Rule::Alias)) {
+      if (std::optional<Path> name = read_path(*alias, *place.parameters)) scope.aliases.insert(name->front());
+    }
+  }
+  return scope;
+}
+
+// The first SELECT of a query, inside however many brackets.
+Node first_select(Node query) {
+  while (query.rule() == Rule::Query || query.rule() == Rule::Subquery) query = *query.first_child();
+  return query;
+}
+
+bool is_with_alias(std::string_view name, const Scope* scope) {
+  while (scope && !scope->aliases.contains(name)) scope = scope->parent;
+  return scope != nullptr;
+}
+
+// Whether a FROM clause gives this name to one of its tables.
+bool names_a_source(Node node, std::string_view name) {
+  if (node.rule() != Rule::TableExpression) {
+    return std::ranges::any_of(node.children(), [name](Node child) {
+      return (child.rule() == Rule::Join || child.rule() == Rule::TableExpression) && names_a_source(child, name);
+    });
+  }
+  const std::optional<Node> named = node.child(Rule::Alias) ? node.child(Rule::Alias) : node.child(Rule::Table);
+  return named && node.tree().value(named->end_token() - 1) == name;
+}
+
+}  // namespace
+
+// The first branch lends its WITH to each later branch that has none of its own.
+void Walker::visit_query(Node query, const Place& place, const Scope* inherited) {
+  std::optional<Scope> lent;
+  bool first = true;
+  for (const Node branch : query.children()) {
+    if (branch.rule() == Rule::SetOperator) {
+      const std::optional<Node> with = first ? first_select(query).child(Rule::WithClause) : std::nullopt;
+      if (with) inherited = &lent.emplace(scope_of(*with, place));
+      first = false;
+    } else if (const std::optional<Node> inner = branch.child(Rule::Query)) {
+      visit_query(*inner, place, inherited);
+    } else if (inherited && !branch.child(Rule::WithClause)) {
+      Place borrowing = place;
+      borrowing.scope = inherited;
+      borrowing.unsure = true;
+      visit(branch, query, borrowing);
+    } else {
+      visit(branch, query, place);
+    }
+  }
+}
+
+void Walker::visit_with_owner(Node owner, Place place) {
+  if (const std::optional<Node> from = owner.child(Rule::FromClause)) place.from = from;
+  const std::optional<Node> with = owner.child(Rule::WithClause);
+  if (!with) return visit_children(owner, place);
+  Scope scope = scope_of(*with, place);
+  place.scope = &scope;
+  place.unsure = place.unsure || owner.rule() == Rule::Insert;
+  for (const Node child : owner.children()) {
+    if (child != *with) {
+      visit(child, owner, place);
+      continue;
+    }
+    for (const Node item : with->children()) {
+      item.rule() == Rule::CommonTable ? visit_common_table(item, scope, place) : visit(item, *with, place);
+    }
+  }
+}
+
+void Walker::visit_common_table(Node table, Scope& scope, Place place) {
+  cte_uses_.push_back({.node = *table.first_child(), .name = table.value(), .database = place.database});
+  place.in_cte = true;
+  scope.defining = table;
+  visit_children(table, place);
+  scope.defining.reset();
+}
+
+void Walker::visit_from(Node from, Place place) {
+  for (const Node source : from.children()) {
+    visit(source, from, place);
+    place.feeds_view = false;
+  }
+}
+
+void Walker::visit_source(Node table, Node parent, const Place& place) {
+  const std::optional<Path> path = read_path(table, *place.parameters);
+  if (!path) return open_parameter();
+  if (path->size() == 1 && refer_to_cte(table, path->front(), !parent.child(Rule::Alias), place)) return;
+  read_table(table, *path, place);
+}
+
+void Walker::read_table(Node node, const Path& path, const Place& place) {
+  Object table{path.size() > 1 ? path.front() : std::string(place.database), path.back()};
+  if (path.size() == 1 && place.pinned) {
+    pin(node, qualified_sql(table));
+  } else if (path.size() == 1 && out_.statement_class != StatementClass::Read) {
+    if (std::optional<Edit> edit = replace(node, qualified_sql(table))) qualifiers_.push_back(std::move(*edit));
+  }
+  if (place.feeds_view) out_.triggers.push_back(table);
+  add_object(std::move(table));
+}
+
+bool Walker::refer_to_cte(Node node, const std::string& name, bool needs_alias, const Place& place) {
+  for (const Scope* scope = place.scope; scope; scope = scope->parent) {
+    const auto found = scope->tables.find(name);
+    if (found == scope->tables.end()) continue;
+    const Node definition = found->second;
+    if (definition == scope->defining) {
+      // Only the later branches of a recursive CTE see it.
+      if (!scope->recursive || node.first_token() < first_select(*definition.child(Rule::Subquery)).end_token()) continue;
+    }
+    const bool defined_earlier = definition.end_token() <= node.first_token();
+    ctes_in_doubt_ = ctes_in_doubt_ || place.unsure || !defined_earlier;
+    cte_uses_.push_back({node, name, place.database, needs_alias});
+    return true;
+  }
+  return false;
+}
+
+// A CTE that ClickHouse loses sight of becomes the table of the same name. Under a new name it cannot.
+void Walker::add_cte_doubts() {
+  std::map<std::string_view, Doubt> doubts;
+  for (const CteUse& use : cte_uses_) {
+    Doubt& doubt = doubts[use.name];
+    doubt.table = {std::string(use.database), use.name};
+    const std::string renamed = quote_name("cte:" + use.name) + (use.needs_alias ? " AS " + quote_name(use.name) : "");
+    if (std::optional<Edit> edit = replace(use.node, renamed)) {
+      doubt.edits.push_back(std::move(*edit));
+    } else {
+      add_object(doubt.table);
+    }
+  }
+  for (auto& [name, doubt] : doubts) {
+    if (!doubt.edits.empty()) out_.doubts.push_back(std::move(doubt));
+  }
+}
+
+void Walker::visit_in_operand(Node operand, const Place& place) {
+  if (const std::optional<Node> name = bare_name(operand)) {
+    int budget = kMaxAliasSteps;
+    return read_in_name(*name, *name, place, budget);
+  }
+  const Node call = unwrap(operand);
+  if (call.rule() != Rule::FunctionCall || find_function(call.value())) return;
+  const std::optional<Callee> callee = find_table_function(call.value());
+  if (callee && callee->shape != Shape::Format) read_table_function(call, Access::Read, false, place);
+}
+
+// `name` stands after IN at `site`, or is what an alias there stands for.
+void Walker::read_in_name(Node site, Node name, const Place& place, int& budget) {
+  const std::optional<Path> path = read_path(name, *place.parameters);
+  if (!path) return open_parameter();
+  const bool bare = path->size() == 1;
+  if (bare && name == site && refer_to_cte(site, path->front(), false, place)) return;
+
+  const Aliases::Meanings* alias = aliases().find(join(*path, "."));
+  for (const Node meaning : alias ? std::span(alias->names) : std::span<const Node>()) {
+    if (--budget < 0) return note(out_.unfixed, "the aliases after IN run in a circle or too far. Use has(array, x)");
+    if (read_path(meaning, *place.parameters) != path) read_in_name(site, meaning, place, budget);
+  }
+  if (path->size() > 2) return;
+
+  const bool surely_an_alias = alias && alias->names.empty() && !place.stored &&
+                               is_with_alias(path->front(), place.scope) &&
+                               (alias->constant || (!place.unsure && !place.in_cte));
+  if (bare && surely_an_alias) return;
+  // In a stored expression an alias can be a function's parameter, and so stand for any table.
+  if (bare && alias && place.pinned) return add_doubt(site, {"", path->front()});
+
+  const bool may_be_a_column = !place.pinned && place.from && (bare || names_a_source(*place.from, path->front()));
+  Object table{bare ? std::string(place.database) : path->front(), path->back()};
+  if (may_be_a_column || (bare && (alias || name != site))) return add_doubt(site, std::move(table));
+  Place reading = place;
+  reading.feeds_view = false;
+  read_table(name, *path, reading);
+}
+
+// Inside a call, a name can only be a value.
+void Walker::add_doubt(Node site, Object table) {
+  std::optional<Edit> edit = replace(site, "");
+  if (!edit) return add_object(std::move(table));
+  edit->text = "identity(" + forward_->piece(site.first_token(), site.end_token(), {}) + ")";
+  out_.doubts.push_back({std::move(table), {std::move(*edit)}});
+}
+
+}  // namespace chgate::grammar::facts

@@ -1,0 +1,93 @@
+#include "grammar/statement.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <tuple>
+
+#include "common/text.h"
+#include "grammar/facts/changes.h"
+#include "grammar/facts/classify.h"
+#include "grammar/facts/forward.h"
+#include "grammar/facts/walker.h"
+
+namespace chgate::grammar {
+namespace {
+
+using syntax::Node;
+using syntax::Rule;
+
+// Facts that mean the same wherever their node stands.
+void read_loose_facts(const syntax::Tree& tree, const Context& context, Statement& statement) {
+  std::set<std::string> placeholders;
+  for (uint32_t index = 0; index < tree.nodes.size(); ++index) {
+    const Rule rule = tree.nodes[index].rule;
+    if (rule == Rule::Parameter) {
+      const auto [name, added] = placeholders.insert(Node(tree, index).first_child()->value());
+      if (added) statement.placeholders.push_back(*name);
+    } else if (rule == Rule::OnCluster) {
+      const Node node(tree, index);
+      const std::optional<Node> parameter = node.child(Rule::Parameter);
+      statement.cluster = parameter ? facts::parameter_value(*parameter, context.parameters).value_or("")
+                                    : tree.value(node.end_token() - 1);
+    } else if (rule == Rule::DataFormat) {
+      statement.data_format = Node(tree, index).value();
+    } else if (rule == Rule::ValuesData) {
+      statement.data_format = "Values";
+    }
+  }
+  if (tree.data_begin) statement.data_bytes = tree.sql.size() - *tree.data_begin;
+}
+
+void remove_repeats(std::vector<Object>& objects) {
+  if (objects.size() < 2) return;
+  std::set<std::tuple<std::string, std::string, Access>> seen;
+  std::erase_if(objects, [&](const Object& object) {
+    return !seen.emplace(object.database, object.name, object.access).second;
+  });
+}
+
+SyntaxError error_at(Node node, std::string message) {
+  const syntax::Tree& tree = node.tree();
+  return syntax::error_at(tree.sql, tree.tokens[node.first_token()].begin, std::move(message));
+}
+
+}  // namespace
+
+std::string_view to_string(StatementClass statement_class) {
+  constexpr std::array kNames{"read", "write", "admin", "destructive", "session", "invalid"};
+  return kNames.at(static_cast<size_t>(statement_class));
+}
+
+std::string_view to_string(Access access) { return access == Access::Read ? "read" : "write"; }
+
+std::expected<Statement, SyntaxError> parse(std::string_view sql, const Context& context) {
+  const std::expected<syntax::Tree, SyntaxError> tree = syntax::parse_tree(sql);
+  if (!tree) return std::unexpected(tree.error());
+  const Node root = *Node(*tree).first_child();
+  if (const auto next = std::next(Node(*tree).children().begin()); next != Node(*tree).children().end()) {
+    return std::unexpected(error_at(*next, "PARALLEL WITH joins several statements: send one at a time"));
+  }
+  const Node body = *root.first_child();
+
+  Statement statement;
+  statement.statement_class = facts::class_of(body);
+  statement.kind = facts::kind_of(body);
+  uint32_t first_word = 0;
+  while (tree->is(first_word, "(")) ++first_word;
+  statement.keyword = to_upper(tree->text(first_word));
+  read_loose_facts(*tree, context, statement);
+
+  facts::Forward forward(root);
+  facts::Walker walker(root, context, &forward, statement);
+  walker.run(context.default_database);
+  remove_repeats(statement.objects);
+  if (statement.statement_class != StatementClass::Read) {
+    std::ranges::stable_sort(walker.qualifiers(), {}, &Edit::offset);
+    statement.changes = facts::changes_of(body, context, forward, walker.qualifiers());
+  }
+  statement.forward = std::move(forward).release();
+  return statement;
+}
+
+}  // namespace chgate::grammar
