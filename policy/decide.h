@@ -22,6 +22,7 @@ enum class Upstream { Remote, Embedded };
 struct Decision {
   Verdict verdict = Verdict::Deny;
   // The gateway chooses its replies' first words by these: "syntax", "mode", "delete-flag", "allow-list", "protected".
+  // docs/policy.md lists the others.
   std::string rule;
   // For the caller: why, and what would work instead. Names the mode or variable where one applies.
   std::string reason;
@@ -58,7 +59,8 @@ bool hides_objects(const Policy& policy);
 // name and, unless empty, a table's.
 std::string visibility_condition(const Policy& policy, std::string_view database_column, std::string_view table_column);
 
-// ClickHouse's error text, bounded, and without hints and names from outside the caller's scope.
-std::string filter_error(std::string_view message, const Policy& policy);
+// ClickHouse's error text, bounded, and without hints and names from outside the caller's scope. Names that
+// stand in `sql`, the caller's own statement, are left alone.
+std::string filter_error(std::string_view message, const Policy& policy, std::string_view sql = {});
 
 }  // namespace chgate::policy

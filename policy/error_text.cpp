@@ -1,0 +1,114 @@
+// ClickHouse suggests names from every database, and names the objects that depend on the one in a statement.
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "policy/decide.h"
+#include "policy/scope.h"
+
+namespace chgate::policy {
+namespace {
+
+constexpr size_t kMaxErrorBytes = 2000;
+constexpr size_t kKeptEndBytes = 500;
+constexpr size_t kNotFound = std::string_view::npos;
+
+bool is_word_character(char c) {
+  return c == '_' || c == '$' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+         static_cast<unsigned char>(c) >= 0x80;
+}
+
+// The length of the bare or backquoted name that starts `text`.
+size_t name_length(std::string_view text) {
+  if (!text.starts_with('`')) return static_cast<size_t>(std::ranges::find_if_not(text, is_word_character) - text.begin());
+  for (size_t index = 1; index < text.size(); ++index) {
+    if (text[index] == '`') return index + 1;
+    if (text[index] == '\\') ++index;
+  }
+  return 0;
+}
+
+std::string unquoted(std::string_view name) {
+  return std::string(name.starts_with('`') && name.size() > 1 ? name.substr(1, name.size() - 2) : name);
+}
+
+bool has_word(std::string_view text, std::string_view word) {
+  for (size_t at = text.find(word); at != kNotFound && !word.empty(); at = text.find(word, at + 1)) {
+    const size_t end = at + word.size();
+    if ((at == 0 || !is_word_character(text[at - 1])) && (end == text.size() || !is_word_character(text[end]))) return true;
+  }
+  return false;
+}
+
+bool may_suggest(std::string_view hint, bool of_database, const Policy& policy) {
+  const size_t first = name_length(hint);
+  const std::string name = unquoted(hint.substr(0, first));
+  if (first == hint.size()) {
+    return of_database ? !check_visible({name, ""}, policy)
+                       : !std::ranges::contains(policy.deny_tables, name, &TableName::name);
+  }
+  return first > 0 && hint[first] == '.' && !check_visible({name, unquoted(hint.substr(first + 1))}, policy);
+}
+
+// Hints at tables and databases end in `?`. Those at columns and functions are lists, drawn from the query's own tables.
+std::string without_hints(std::string text, const Policy& policy) {
+  constexpr std::string_view kHint = "Maybe you meant ";
+  const bool of_database = text.contains("UNKNOWN_DATABASE") || text.contains("Database ");
+  for (size_t at = text.find(kHint); at != kNotFound; at = text.find(kHint, at)) {
+    const size_t begin = at + kHint.size();
+    const size_t end = std::min(text.find('?', begin), text.size());
+    if (may_suggest(std::string_view(text).substr(begin, end - begin), of_database, policy)) {
+      at = end;
+    } else {
+      text.erase(at, std::min(text.find_first_not_of("?. ", end), text.size()) - at);
+    }
+  }
+  return text;
+}
+
+// `a.b` can also be a column of an alias. It is kept if the caller wrote both parts.
+bool is_foreign(const grammar::Object& object, const Policy& policy, std::string_view sql) {
+  const char first = object.database.empty() ? '0' : object.database.front();
+  if ((first >= '0' && first <= '9') || object.database.starts_with("__table")) return false;
+  return check_visible(object, policy) && !(has_word(sql, object.database) && has_word(sql, object.name));
+}
+
+std::string without_foreign_names(std::string_view text, const Policy& policy, std::string_view sql) {
+  std::string kept;
+  while (!text.empty()) {
+    const size_t first = name_length(text);
+    const size_t second = first > 0 && text.substr(first).starts_with('.') ? name_length(text.substr(first + 1)) : 0;
+    // A lone quoted name is looked into, as messages also quote whole dotted names.
+    size_t length = second > 0 ? first + 1 + second : (first == 0 || text.front() == '`' ? 1 : first);
+    const bool foreign =
+        second > 0 && is_foreign({unquoted(text.substr(0, first)), unquoted(text.substr(first + 1, second))}, policy, sql);
+    while (foreign && text.substr(length).starts_with('.') && name_length(text.substr(length + 1)) > 0) {
+      length += 1 + name_length(text.substr(length + 1));
+    }
+    kept += foreign ? "[hidden]" : text.substr(0, length);
+    text.remove_prefix(length);
+  }
+  return kept;
+}
+
+// The cause stands at the start, and the hint and the error's name at the end.
+std::string bounded(std::string_view text, size_t max_bytes) {
+  if (text.size() <= max_bytes) return std::string(text);
+  std::string_view end = text.substr(text.size() - kKeptEndBytes);
+  while (!end.empty() && utf8_character_length(end) == 0) end.remove_prefix(1);
+  return abbreviate(text, max_bytes - kKeptEndBytes - 4) + " " + std::string(end);
+}
+
+}  // namespace
+
+std::string filter_error(std::string_view message, const Policy& policy, std::string_view sql) {
+  message = trim(message.substr(0, message.find("Stack trace")));
+  // The gateway's own messages, about the connection, name no object.
+  const bool from_clickhouse = message.contains("Code: ") || message.contains("DB::") || message.contains("Maybe you");
+  if (!hides_objects(policy) || !from_clickhouse) return bounded(message, kMaxErrorBytes);
+  // Hints go first, as a cut could part one from the words that mark it.
+  const std::string text = without_hints(std::string(message), policy);
+  return bounded(without_foreign_names(bounded(text, 8 * kMaxErrorBytes), policy, sql), kMaxErrorBytes);
+}
+
+}  // namespace chgate::policy

@@ -1,0 +1,212 @@
+#include "policy/outside.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <format>
+#include <ranges>
+#include <set>
+
+#include "common/text.h"
+
+namespace chgate::policy {
+namespace {
+
+namespace fs = std::filesystem;
+using grammar::Reach;
+
+constexpr size_t kMaxLocationBytes = 4096;
+constexpr size_t kMaxExpansions = 1024;
+constexpr size_t kNotFound = std::string_view::npos;
+
+bool is_range(std::string_view inside) {
+  const size_t dots = inside.find("..");
+  return dots != kNotFound && parse_number<uint64_t>(inside.substr(0, dots)) &&
+         parse_number<uint64_t>(inside.substr(dots + 2));
+}
+
+// Every text that `{a,b}` lists stand for, with `*` for each `{1..9}`. Empty if the braces are not that simple.
+std::vector<std::string> expand_braces(std::string_view text) {
+  std::vector<std::string> expansions{""};
+  while (!text.empty()) {
+    const size_t open = text.find_first_of("{}");
+    for (std::string& expansion : expansions) expansion += text.substr(0, open);
+    if (open == kNotFound) break;
+    const size_t close = text.find_first_of("{}", open + 1);
+    if (text[open] != '{' || close == kNotFound || text[close] != '}') return {};
+    const std::string_view inside = text.substr(open + 1, close - open - 1);
+    // `{_partition_id}` and macros are filled in by the server.
+    if (!is_range(inside) && (!inside.contains(',') || inside.contains(".."))) return {};
+    std::vector<std::string> longer;
+    for (const auto choice : std::views::split(is_range(inside) ? std::string_view("*") : inside, ',')) {
+      for (const std::string& expansion : expansions) longer.push_back(expansion + std::string(std::string_view(choice)));
+      if (longer.size() > kMaxExpansions) return {};
+    }
+    expansions = std::move(longer);
+    text.remove_prefix(close + 1);
+  }
+  return expansions;
+}
+
+bool climbs(std::string_view path) {
+  return std::ranges::any_of(std::views::split(path, '/'), [](auto part) {
+    const std::string_view name(part);
+    return trim(name.substr(0, name.find_first_of(";:"))) == "..";
+  });
+}
+
+// `prefix` must end where a name does: /data opens /data/a, but not /database.
+bool is_under(std::string_view text, std::string_view prefix, std::string_view separators) {
+  if (prefix.empty() || !text.starts_with(prefix)) return false;
+  return text.size() == prefix.size() || separators.contains(prefix.back()) || separators.contains(text[prefix.size()]);
+}
+
+bool is_in_roots(std::string_view path, const Policy& policy) {
+  return std::ranges::any_of(policy.file_roots, [path](const std::string& root) { return is_under(path, root, "/"); });
+}
+
+bool has_odd_bytes(std::string_view text) {
+  const auto odd = [](unsigned char c) { return c < ' ' || c == 0x7f || c == '\\' || c == '|'; };
+  return text.size() > kMaxLocationBytes || std::ranges::any_of(text, odd);
+}
+
+bool open_file(const Reach& reach, const Policy& policy, Openings& openings) {
+  if (!reach.location || reach.location->empty() || has_odd_bytes(*reach.location)) return false;
+  std::string path = *reach.location;
+  if (!path.starts_with('/')) {
+    if (!reach.location_edit) return false;
+    path = (fs::path(policy.file_roots.front()) / path).string();
+    openings.edits.push_back(*reach.location_edit);
+    openings.edits.back().text = grammar::quote_string(path);
+  }
+  const std::vector<std::string> paths = expand_braces(path);
+  for (const std::string& one : paths) {
+    if (climbs(one) || !is_in_roots(one, policy)) return false;
+    openings.files.push_back(one);
+    // `archive.zip :: inner.csv` opens the archive.
+    if (const size_t inner = one.find("::"); inner != kNotFound) {
+      openings.files.emplace_back(trim(std::string_view(one).substr(0, inner)));
+    }
+  }
+  // A name with braces in it can also be opened as it stands.
+  if (paths.size() > 1) openings.files.push_back(path);
+  return !paths.empty() && !climbs(path);
+}
+
+bool is_listed_url(std::string_view url, const Policy& policy) {
+  const std::string path = to_lower(url.substr(0, url.find('?')));
+  const bool hides_a_climb = path.contains("%2e") || path.contains("%2f") || path.contains("%5c") || path.contains("%25");
+  if (hides_a_climb || climbs(path) || url.contains('#')) return false;
+  return std::ranges::any_of(policy.url_prefixes, [url](const std::string& prefix) {
+    // Without a path, `?` would leave room for `?@other.host`.
+    const bool has_path = std::ranges::count(prefix, '/') > 2;
+    return is_under(url, prefix, has_path ? "/?=&" : "/");
+  });
+}
+
+bool open_url(const Reach& reach, const Policy& policy) {
+  if (!reach.location || has_odd_bytes(*reach.location)) return false;
+  const std::vector<std::string> urls = expand_braces(*reach.location);
+  // Beside braces, a comma starts a second address.
+  const bool commas_split = reach.location->contains('{');
+  return !urls.empty() && std::ranges::all_of(urls, [&](const std::string& url) {
+    return is_listed_url(url, policy) && !(commas_split && url.contains(','));
+  });
+}
+
+Refusal refuse_file(const Reach& reach, const Policy& policy, Upstream upstream) {
+  if (upstream != Upstream::Embedded || policy.file_roots.empty()) {
+    return {"file", std::format("{}() opens files, which only the embedded engine may, in the folders that the operator "
+                                "lists in CHGATE_FILE_ROOTS.",
+                                shown(reach.name))};
+  }
+  return {"file", std::format("{}() needs literal arguments and a path without `..` under CHGATE_FILE_ROOTS: {}.",
+                              shown(reach.name), shown(join(policy.file_roots, ", ")))};
+}
+
+Refusal refuse(const Reach& reach) {
+  const std::string subject = std::format("The {} {}", reach.what, shown(reach.name));
+  switch (reach.kind) {
+    case Reach::Kind::Url:
+      return {"url", subject + " needs literal arguments and a URL, without `..`, that starts with one of the operator's "
+                               "CHGATE_URL_PREFIXES."};
+    case Reach::Kind::Forbidden:
+      return {"outside", subject + " reaches files or other servers. Pass data in the statement or its result instead."};
+    case Reach::Kind::Unknown:
+      return {"unknown", subject + " is not known to the gateway. Check its spelling and case; the operator can allow it "
+                                   "in CHGATE_ALLOW_FUNCTIONS."};
+    default:
+      return {"outside", subject + " reaches beyond this server's tables. Do without it, or have the operator add it to "
+                                   "CHGATE_ALLOW_FUNCTIONS."};
+  }
+}
+
+// Follows a path or glob one part at a time, as ClickHouse will.
+class LinkChecker {
+ public:
+  LinkChecker(const fs::path& glob, const Policy& policy) : parts_(glob.begin(), glob.end()), policy_(policy) {
+    std::erase(parts_, fs::path());
+  }
+
+  bool stays_inside(const fs::path& reached, size_t next) {
+    std::error_code error;
+    fs::path real = reached;
+    if (fs::is_symlink(reached, error)) {
+      real = fs::canonical(reached, error);
+      if (error || !is_in_roots(real.string(), policy_)) return false;
+    }
+    if (!fs::is_directory(real, error) || !seen_.emplace(real, next).second) return true;
+    // A folder stands for the files in it.
+    const std::string part = next < parts_.size() ? parts_[next].string() : "*";
+    if (next > parts_.size()) return true;
+    if (part.find_first_of("*?") == kNotFound) return stays_inside(real / part, next + 1);
+    const bool any_depth = part.contains("**");
+    if (any_depth && !stays_inside(real, next + 1)) return false;
+    for (fs::directory_iterator entry(real, error); entry != fs::directory_iterator(); entry.increment(error)) {
+      const bool matches = any_depth || part.contains('[') || fnmatch(part.c_str(), entry->path().filename().c_str(), 0) == 0;
+      if (matches && !stays_inside(entry->path(), any_depth ? next : next + 1)) return false;
+    }
+    return true;
+  }
+
+ private:
+  std::vector<fs::path> parts_;
+  const Policy& policy_;
+  std::set<std::pair<fs::path, size_t>> seen_;  // Links can form circles.
+};
+
+}  // namespace
+
+std::expected<Openings, Refusal> check_reaches(const grammar::Statement& statement, const Policy& policy,
+                                               Upstream upstream) {
+  Openings openings;
+  for (const Reach& reach : statement.reaches) {
+    const auto names_it = [&](const std::string& name) {
+      return reach.what.contains("dictionary") ? equals_ignoring_case(name, reach.name) : name == reach.name;
+    };
+    if (reach.kind != Reach::Kind::Forbidden && std::ranges::any_of(policy.allow_functions, names_it)) continue;
+    if (reach.kind == Reach::Kind::File) {
+      const bool has_roots = upstream == Upstream::Embedded && !policy.file_roots.empty();
+      if (!has_roots || !open_file(reach, policy, openings)) return std::unexpected(refuse_file(reach, policy, upstream));
+    } else if (reach.kind == Reach::Kind::Url && open_url(reach, policy)) {
+      openings.url = true;
+    } else {
+      return std::unexpected(refuse(reach));
+    }
+  }
+  return openings;
+}
+
+Objection check_links(const std::vector<std::string>& files, const Policy& policy) {
+  for (const std::string& file : files) {
+    if (!LinkChecker(file, policy).stays_inside("/", 1)) {
+      return Refusal{"file", std::format("{} passes through a link that leads out of CHGATE_FILE_ROOTS, or nowhere. Name "
+                                         "files that are in those folders.",
+                                         shown(file))};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace chgate::policy

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace chgate::policy {
+
+struct Refusal {
+  std::string_view rule;
+  std::string reason;
+};
+
+// What each rule returns: nothing if it has no objection.
+using Objection = std::optional<Refusal>;
+
+// A name from a statement, short enough and safe to stand in a reason.
+std::string shown(std::string_view name);
+
+}  // namespace chgate::policy

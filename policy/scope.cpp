@@ -1,0 +1,167 @@
+#include "policy/scope.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+
+#include "common/text.h"
+#include "policy/decide.h"
+#include "policy/table_pattern.h"
+
+namespace chgate::policy {
+namespace {
+
+using grammar::Object;
+
+constexpr std::array kGenerators{"one", "numbers", "numbers_mt", "zeros", "zeros_mt"};
+
+// The system tables that say nothing about any table. The others hold names, sizes, values or query text.
+constexpr std::array kImpersonalSystemTables{
+    "aggregate_function_combinators", "build_options", "clusters", "codecs", "collations", "contributors",
+    "data_type_families", "database_engines", "databases", "disks", "documentation", "events", "formats", "functions",
+    "keywords", "licenses", "merge_tree_settings", "metrics", "asynchronous_metrics", "primes", "settings",
+    "settings_changes", "storage_policies", "table_engines", "table_functions", "time_zones"};
+
+bool is_catalogue(std::string_view database) {
+  return database == "system" || equals_ignoring_case(database, "information_schema");
+}
+
+bool is_denied(const Object& object, const Policy& policy) {
+  // A materialized view keeps its rows in a table such as `.inner_id.<uuid>`.
+  const bool hidden_storage = object.name.starts_with('.');
+  return std::ranges::any_of(policy.deny_tables, [&](const TableName& denied) {
+    return denied.database == object.database && (denied.name == "*" || denied.name == object.name || hidden_storage);
+  });
+}
+
+std::string name_of(const Object& object) {
+  return object.name.empty() ? shown(object.database) : shown(object.database) + "." + shown(object.name);
+}
+
+Objection check_sweep(const grammar::Sweep& sweep, const Policy& policy) {
+  if (policy.deny_tables.empty()) return std::nullopt;
+  const auto reached = [&](const TableName& denied) {
+    return denied.database == sweep.database && may_match(sweep.pattern, denied.name);
+  };
+  if (!is_catalogue(sweep.database) && std::ranges::none_of(policy.deny_tables, reached)) return std::nullopt;
+  return Refusal{"deny-tables",
+                 std::format("This can reach tables of {} that the role's deny_tables hides. Name the tables one by "
+                             "one, or with a pattern such as '^(a|b)$'.",
+                             shown(sweep.database))};
+}
+
+// In any case, as the server that CLICKHOUSE_PROTECTED_DATABASES comes from compares them.
+bool is_protected(std::string_view database, const Policy& policy) {
+  return std::ranges::any_of(policy.protected_databases,
+                             [database](const std::string& name) { return equals_ignoring_case(name, database); });
+}
+
+std::string sql_list(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) list += (list.empty() ? "" : ", ") + grammar::quote_string(name);
+  return list;
+}
+
+}  // namespace
+
+std::string shown(std::string_view name) {
+  const bool plain = std::ranges::all_of(name, [](char c) { return c >= ' ' && c <= '~'; });
+  if (plain) return abbreviate(name, 200);
+  return is_utf8(name) ? abbreviate(grammar::quote_name(name), 200) : "0x" + abbreviate(to_hex(name), 200);
+}
+
+bool hides_objects(const Policy& policy) { return policy.databases || !policy.deny_tables.empty(); }
+
+Objection check_visible(const Object& object, const Policy& policy) {
+  if (object.database == "system" && object.access == grammar::Access::Read &&
+      std::ranges::contains(kGenerators, object.name) && !is_denied(object, policy)) {
+    return std::nullopt;
+  }
+  if (policy.databases && !std::ranges::contains(*policy.databases, object.database)) {
+    const std::string allowed = policy.databases->empty() ? "none" : abbreviate(join(*policy.databases, ", "), 500);
+    return Refusal{"allow-list",
+                   std::format("{} is outside the databases that CLICKHOUSE_DATABASE_ALLOWLIST or the role allows: {}.",
+                               name_of(object), allowed)};
+  }
+  if (is_denied(object, policy)) {
+    return Refusal{"deny-tables", std::format("{} is hidden by the role's deny_tables.", name_of(object))};
+  }
+  return std::nullopt;
+}
+
+Objection check_scope(const grammar::Statement& statement, const Policy& policy) {
+  if (!hides_objects(policy)) return std::nullopt;
+  for (const Object& object : statement.objects) {
+    if (Objection objection = check_visible(object, policy)) return objection;
+    if (reveals_denied_tables(object, policy)) {
+      return Refusal{"deny-tables", std::format("{} can show what the role's deny_tables hides. Use SHOW TABLES, "
+                                                "DESCRIBE or the listing tools.",
+                                                name_of(object))};
+    }
+  }
+  for (const grammar::Sweep& sweep : statement.sweeps) {
+    if (Objection objection = check_sweep(sweep, policy)) return objection;
+  }
+  const std::string& beyond = statement.unscoped.empty() ? statement.server_wide : statement.unscoped;
+  if (beyond.empty()) return std::nullopt;
+  if (!policy.databases) return Refusal{"deny-tables", std::format("The role's deny_tables is set, and {}.", beyond)};
+  return Refusal{"allow-list",
+                 std::format("CLICKHOUSE_DATABASE_ALLOWLIST or the role limits the databases, and {}.", beyond)};
+}
+
+bool reveals_denied_tables(const Object& object, const Policy& policy) {
+  if (policy.deny_tables.empty() || !is_catalogue(object.database) || object.name.empty()) return false;
+  if (object.name == "databases") return std::ranges::contains(policy.deny_tables, "*", &TableName::name);
+  return !std::ranges::contains(kGenerators, object.name) && !std::ranges::contains(kImpersonalSystemTables, object.name);
+}
+
+Objection check_protected(const grammar::Statement& statement, const Policy& policy) {
+  for (const Object& object : statement.objects) {
+    if (object.access == grammar::Access::Write && is_protected(object.database, policy)) {
+      return Refusal{"protected", std::format("The database {} is protected (CLICKHOUSE_PROTECTED_DATABASES): it can be "
+                                              "read, but not changed. Write to another database.",
+                                              shown(object.database))};
+    }
+  }
+  const bool creates = statement.statement_class != grammar::StatementClass::Read;
+  for (const Object& source : statement.triggers) {
+    if (creates && is_protected(source.database, policy)) {
+      return Refusal{"protected", std::format("{} is protected (CLICKHOUSE_PROTECTED_DATABASES), and a materialized view "
+                                              "on it could make its inserts fail. Use a view with REFRESH.",
+                                              name_of(source))};
+    }
+  }
+  // Every policy protects the catalogues unless told otherwise, and ClickHouse fills those itself.
+  if (creates && !statement.server_wide.empty() && !std::ranges::all_of(policy.protected_databases, is_catalogue)) {
+    return Refusal{"protected",
+                   std::format("Some databases are protected (CLICKHOUSE_PROTECTED_DATABASES), and {}.",
+                               statement.server_wide)};
+  }
+  return std::nullopt;
+}
+
+Decision decide_lookup(std::string_view database, std::string_view table, const Policy& policy) {
+  if (Objection objection = check_visible({std::string(database), std::string(table)}, policy)) {
+    return {.rule = std::string(objection->rule), .reason = std::move(objection->reason)};
+  }
+  return {.verdict = Verdict::Allow, .rule = "lookup", .needs = Tier::ReadOnly, .in_scope = true};
+}
+
+std::string visibility_condition(const Policy& policy, std::string_view database_column, std::string_view table_column) {
+  std::vector<std::string> terms;
+  if (policy.databases) {
+    terms.push_back(policy.databases->empty() ? "0" : std::format("{} IN ({})", database_column, sql_list(*policy.databases)));
+  }
+  for (const TableName& denied : policy.deny_tables) {
+    const std::string in_database = std::format("{} = {}", database_column, grammar::quote_string(denied.database));
+    if (denied.name == "*") {
+      terms.push_back(std::format("NOT ({})", in_database));
+    } else if (!table_column.empty()) {
+      terms.push_back(std::format("NOT ({0} AND ({1} = {2} OR startsWith({1}, '.')))", in_database, table_column,
+                                  grammar::quote_string(denied.name)));
+    }
+  }
+  return terms.empty() ? "1" : "(" + join(terms, " AND ") + ")";
+}
+
+}  // namespace chgate::policy
