@@ -62,12 +62,34 @@ class Responder {
     if (method_ == "ping" && !stateless_) return finish();
     if (method_ == "server/discover") return discover();
     if (method_ == "tools/list") return list_tools();
-    if (method_ == "prompts/list" && services_.config.chdb_tool) return list_prompts();
-    if (method_ == "prompts/get" && services_.config.chdb_tool) return get_prompt();
-    return fail(kMethodNotFound, "Method not found: " + abbreviate(method_, kMaxQuotedBytes));
+    if (method_ == "prompts/list") return services_.config.chdb_tool ? list_prompts() : list_nothing("prompts");
+    if (method_ == "prompts/get") return get_prompt();
+    return answer_unoffered();
   }
 
  private:
+  // Clients ask for these whatever the capabilities say, and some take an error for a broken server.
+  Reply answer_unoffered() {
+    if (method_ == "resources/list") return list_nothing("resources");
+    if (method_ == "resources/templates/list") return list_nothing("resourceTemplates");
+    if (method_ == "resources/read") {
+      const std::string uri = abbreviate(string_member(params_, "uri"), kMaxQuotedBytes);
+      return fail(kInvalidParams, "Resource not found",
+                  JsonWriter().begin_object().field("uri", uri).end_object().take());
+    }
+    if (method_ == "completion/complete") {
+      result_.key("completion").raw(R"({"values":[]})");
+      return finish();
+    }
+    if (method_ == "logging/setLevel" && !stateless_) return finish();
+    return fail(kMethodNotFound, "Method not found: " + abbreviate(method_, kMaxQuotedBytes));
+  }
+
+  Reply list_nothing(std::string_view key) {
+    result_.key(key).raw("[]");
+    return finish_uncacheable();
+  }
+
   const policy::Policy& policy() const { return exchange_.caller.role->policy; }
 
   Reply fail(int code, std::string_view message, std::string_view data = {}) const {
@@ -113,8 +135,7 @@ class Responder {
   }
 
   void write_offer() {
-    result_.key("capabilities").begin_object().key("tools").raw("{}");
-    if (services_.config.chdb_tool) result_.key("prompts").raw("{}");
+    result_.key("capabilities").begin_object().key("tools").raw("{}").key("prompts").raw("{}");
     result_.end_object().field("instructions", tools::instructions(services_, policy()));
   }
 
@@ -159,8 +180,9 @@ class Responder {
 
   Reply get_prompt() {
     const std::string_view name = string_member(params_, "name");
-    if (name != tools::kChdbPromptName)
+    if (name != tools::kChdbPromptName || !services_.config.chdb_tool) {
       return fail(kInvalidParams, "Unknown prompt: " + abbreviate(name, kMaxQuotedBytes));
+    }
     result_.field("description", tools::kChdbPromptDescription).key("messages").begin_array().begin_object();
     result_.field("role", "user").key("content").begin_object().field("type", "text");
     result_.field("text", tools::chdb_prompt(policy())).end_object().end_object().end_array();
