@@ -74,7 +74,7 @@ export async function startEngine({ users = '', profiles = '', roles = '', confi
      <query_log><database>system</database><table>query_log</table></query_log>${config}</clickhouse>`,
   );
   const child = spawn(
-    program,
+    process.env.TEST_CHGATE_ENGINE ?? program,
     [
       'engine',
       `--config-file=${folder}/config.xml`,
