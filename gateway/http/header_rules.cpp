@@ -69,7 +69,8 @@ bool is_stateless(const Visit& visit, const Json& request) {
 
 std::optional<mcp::Reply> check_headers(const Visit& visit, const Json& request) {
   const bool stateless = is_stateless(visit, request);
-  if (auto fault = check_mirror(visit, request, kRevisionHeader, mcp::stated_revision(request), stateless)) return fault;
+  if (auto fault = check_mirror(visit, request, kRevisionHeader, mcp::stated_revision(request), stateless))
+    return fault;
 
   const std::string_view revision = visit.header(kRevisionHeader);
   const std::string_view method = string_member(request, "method");

@@ -25,8 +25,8 @@ bool is_listed(const std::vector<std::string>& list, std::string_view value) {
 
 std::unexpected<Refusal> unlisted(int status, std::string_view header, std::string_view value,
                                   std::string_view variable) {
-  return std::unexpected(Refusal{
-      status, std::format("Invalid {} header: '{}' is not in {}", header, abbreviate(value, kMaxQuotedBytes), variable)});
+  return std::unexpected(Refusal{status, std::format("Invalid {} header: '{}' is not in {}", header,
+                                                     abbreviate(value, kMaxQuotedBytes), variable)});
 }
 
 // Some proxies add the client's port, and then bracket an IPv6 address.
@@ -48,7 +48,8 @@ Perimeter::Perimeter(const config::Network& network, uint16_t port)
     const size_t slash = entry.find('/');
     const std::string_view base = entry.substr(0, slash);
     const size_t mapped_bits = base.contains(':') ? 0 : 96;
-    const auto bits = slash == std::string_view::npos ? 128 - mapped_bits : parse_number<size_t>(entry.substr(slash + 1));
+    const auto bits =
+        slash == std::string_view::npos ? 128 - mapped_bits : parse_number<size_t>(entry.substr(slash + 1));
     if (const auto address = parse_address(base); address && bits && mapped_bits + *bits <= 128) {
       proxies_.push_back({*address, mapped_bits + *bits});
     }

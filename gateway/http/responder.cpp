@@ -91,8 +91,8 @@ void Responder::converse(Connection& connection) {
     const Connection::Head head = connection.await_head();
     if (head == Connection::Head::Absent) return;
     if (head == Connection::Head::TooLarge) {
-      turn_away(connection, {413, std::format("The headers are over {} bytes or {} lines", kMaxHeadBytes,
-                                              kMaxHeaderCount)});
+      turn_away(connection,
+                {413, std::format("The headers are over {} bytes or {} lines", kMaxHeadBytes, kMaxHeaderCount)});
       break;
     }
     if (head == Connection::Head::NotHttp) {
@@ -118,8 +118,8 @@ void Responder::converse(Connection& connection) {
 void Responder::turn_away(Connection& connection, const Refusal& refusal) {
   metrics_.count_refusal(refusal.status);
   connection.send(std::format("HTTP/1.1 {} {}\r\nConnection: close\r\nContent-Type: {}\r\nContent-Length: {}\r\n\r\n{}",
-                              refusal.status, httplib::status_message(refusal.status), kTextType,
-                              refusal.reason.size(), refusal.reason));
+                              refusal.status, httplib::status_message(refusal.status), kTextType, refusal.reason.size(),
+                              refusal.reason));
 }
 
 void Responder::visit(const httplib::Request& request, httplib::Response& response,

@@ -27,15 +27,17 @@ bool take_silently(const Json& message, mcp::Session* session) {
   return true;
 }
 
-int status_of(const mcp::Reply& reply, bool stateless) {
+int status_of(const Visit& visit, const Json& request, const mcp::Reply& reply) {
   switch (reply.error_code.value_or(0)) {
     case mcp::kInvalidRequest:
+      // The hook's refusals have this code too, and clients show their text only with a 200.
+      return mcp::classify(request) == mcp::MessageKind::Invalid ? 400 : 200;
     case mcp::kMissingCapability:
     case mcp::kUnsupportedRevision:
       return 400;
     case mcp::kMethodNotFound:
       // In the older revisions 404 says that the session has ended.
-      return stateless ? 404 : 200;
+      return is_stateless(visit, request) ? 404 : 200;
     default:
       return 200;
   }
@@ -90,16 +92,18 @@ void Streamable::answer_one(Visit& visit, const Json& request, mcp::Exchange& ex
   if (!reply->error_code && string_member(request, "method") == "initialize") {
     visit.set_header(kSessionHeader, Sessions::issue(exchange.caller.identity, exchange.peer));
   }
-  const int status = status_of(*reply, is_stateless(visit, request));
+  const int status = status_of(visit, request, *reply);
   deliver(visit, link.events, status, std::move(reply->text));
 }
 
 void Streamable::answer_batch(Visit& visit, const Json& batch, mcp::Exchange& exchange, const Link& link) {
   if (exchange.peer.revision > kLastRevisionWithBatches) {
-    return refuse(visit, {}, {400, std::format("MCP {} has no batches: send each message in a POST of its own",
-                                               exchange.peer.revision)});
+    return refuse(
+        visit, {},
+        {400, std::format("MCP {} has no batches: send each message in a POST of its own", exchange.peer.revision)});
   }
-  if (batch.size() > kMaxBatch) return refuse(visit, {}, {413, std::format("A batch holds {} messages at most", kMaxBatch)});
+  if (batch.size() > kMaxBatch)
+    return refuse(visit, {}, {413, std::format("A batch holds {} messages at most", kMaxBatch)});
   for (const Json& message : batch) {
     if (auto fault = check_headers(visit, message)) return visit.respond(400, std::move(fault->text), kJsonType);
     if (string_member(message, "method") == "initialize") {
