@@ -132,6 +132,12 @@ void leave_view_empty(Node create, Editor& editor, Outline& outline) {
   }
 }
 
+// Beyond its type, which is all that a count of lost values looks at.
+bool changes_what_column_holds(Node definition) {
+  const auto source = definition.child(Rule::ColumnDefault);
+  return definition.has("NULL") || (source && (source->starts_with("ALIAS") || source->starts_with("EPHEMERAL")));
+}
+
 bool changes_uncounted_rows(Node command) {
   switch (command.rule()) {
     case Rule::MaterializeColumn:
@@ -143,6 +149,8 @@ bool changes_uncounted_rows(Node command) {
       return !command.child(Rule::Table);
     case Rule::MovePartition:
       return command.has("SHARD");
+    case Rule::ModifyColumn:
+      return std::ranges::any_of(command.children(Rule::ColumnDefinition), changes_what_column_holds);
     default:
       return false;
   }
@@ -193,19 +201,11 @@ bool is_rehearsable(Node statement) {
   }
 }
 
-std::string column_name(Node column) {
-  std::vector<std::string> parts;
-  for (const Node part : column.children(Rule::Name)) parts.push_back(part.value());
-  return join(parts, ".");
-}
-
 void read_commands(Node statement, Outline& outline) {
   const Tree& tree = statement.tree();
   for (const Node wrapper : statement.children(Rule::AlterCommand)) {
     const Node command = *wrapper.first_child();
     if (!is_rehearsable_command(command)) outline.can_be_rehearsed = false;
-    if (command.rule() == Rule::RenameColumn)
-      outline.renamed_columns.push_back(column_name(*command.child(Rule::ColumnName)));
     if (command.starts_with("DETACH")) outline.detaches = true;
     if (outline.uncounted_command.empty() && changes_uncounted_rows(command)) {
       const size_t first = command.first_token();

@@ -20,9 +20,8 @@ struct Outline {
   bool has_view_target = false;    // A materialized view with TO.
   bool copies_definition = false;  // CREATE TABLE ... AS table.
   bool detaches = false;
-  bool filters_tables = false;               // TRUNCATE TABLES ... LIKE.
-  bool only_if_absent = false;               // CREATE ... IF NOT EXISTS.
-  std::vector<std::string> renamed_columns;  // Their old names.
+  bool filters_tables = false;  // TRUNCATE TABLES ... LIKE.
+  bool only_if_absent = false;  // CREATE ... IF NOT EXISTS.
   // The first command that changes rows which no query can count, such as "MATERIALIZE COLUMN".
   std::string uncounted_command;
 

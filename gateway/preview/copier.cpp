@@ -31,18 +31,22 @@ bool is_built_in(std::string_view database) {
 
 }  // namespace
 
-bool is_self_contained(std::string_view sql, const grammar::Context& context, const policy::Policy& policy) {
-  policy::Policy sealed{.mode = policy::Mode::Admin, .allow_delete = true};
+std::optional<policy::Judgement> judge_sealed(std::string_view sql, const grammar::Context& context,
+                                              const policy::Policy& policy) {
+  const auto statement = grammar::parse(sql, context);
+  if (!statement) return std::nullopt;
+  std::vector<std::string> databases{context.default_database};
+  for (const grammar::Object& object : statement->objects) databases.push_back(object.database);
+  for (const grammar::Sweep& sweep : statement->sweeps) databases.push_back(sweep.database);
+  std::erase_if(databases, is_built_in);
+  policy::Policy sealed{.mode = policy::Mode::Admin, .allow_delete = true, .databases = std::move(databases)};
   // Settings that only unlock a feature.
   std::ranges::copy_if(policy.allow_settings, std::back_inserter(sealed.allow_settings), [](const std::string& name) {
     return name.starts_with("allow_experimental_") || name.starts_with("allow_suspicious_");
   });
-  const policy::Judgement judgement = policy::judge(sql, context, sealed, policy::Upstream::Remote);
-  return judgement.decision.verdict == policy::Verdict::Allow &&
-         std::ranges::none_of(judgement.statement.objects, [](const grammar::Object& object) {
-           return is_built_in(object.database) && object.name != "one" && object.name != "numbers" &&
-                  object.name != "zeros";
-         });
+  policy::Judgement judgement = policy::judge(sql, context, sealed, policy::Upstream::Remote);
+  if (judgement.decision.verdict != policy::Verdict::Allow) return std::nullopt;
+  return judgement;
 }
 
 Copier::Copied Copier::create(std::string sql, const std::string& database) {
@@ -76,15 +80,22 @@ Copier::Copied Copier::copy(const Name& name) {
   });
 }
 
-Copier::Copied Copier::copy_for_use(const Name& name) {
-  if (name.is_database()) {
-    // It is read as a whole, as by merge().
-    Copied copied = copy(name);
-    for (const Definition& table : catalog_.tables_of(name.database)) {
-      if (copied) copied = copy_for_use(table.name);
-    }
-    return copied;
+Copier::Copied Copier::copy_sources(const grammar::Statement& statement, const std::vector<Name>& except) {
+  std::vector<Name> names;
+  names.reserve(statement.objects.size());
+  for (const grammar::Object& object : statement.objects) names.push_back(Name::of(object));
+  for (const grammar::Sweep& sweep : statement.sweeps) {
+    if (std::ranges::contains(except, Name{sweep.database, ""})) continue;
+    for (const Definition& table : catalog_.tables_of(sweep.database)) names.push_back(table.name);
   }
+  for (const Name& name : names) {
+    if (std::ranges::contains(except, name)) continue;
+    if (Copied copied = name.is_database() ? copy(name) : copy_for_use(name); !copied) return copied;
+  }
+  return {};
+}
+
+Copier::Copied Copier::copy_for_use(const Name& name) {
   return once(name, [&](const Definition& definition) {
     // A view with parameters has no columns of its own.
     if (definition.engine.ends_with("View") && !definition.columns.empty()) return stand_in(definition);
@@ -117,16 +128,16 @@ Copier::Copied Copier::copy_as_defined(const Definition& definition, std::string
   const auto outline = grammar::outline(create_statement);
   if (outline && outline->refreshes)
     return std::unexpected(name.shown() + " is a refreshable view, which would start to run");
-  if (!outline || !outline->can_be_rehearsed ||
-      !is_self_contained(outline->rehearsal_sql, context, reader_.subject().policy)) {
+  const auto sealed = outline && outline->can_be_rehearsed
+                          ? judge_sealed(outline->rehearsal_sql, context, reader_.subject().policy)
+                          : std::nullopt;
+  if (!sealed) {
     return std::unexpected(std::format("the definition of {} ({}) reaches beyond ClickHouse's own tables", name.shown(),
                                        definition.engine));
   }
-  for (const grammar::Object& object : grammar::parse(outline->rehearsal_sql, context).value().objects) {
-    // Where one is missing, creating this one says so.
-    if (Name::of(object) != name) std::ignore = copy_for_use(Name::of(object));
-  }
-  if (const Copied created = create(outline->rehearsal_sql, name.database); !created) {
+  // Where one is missing, creating this one says so.
+  std::ignore = copy_sources(sealed->statement, {name});
+  if (const Copied created = create(sealed->decision.forward, name.database); !created) {
     return std::unexpected(std::format("{} could not be copied: {}", name.shown(), created.error()));
   }
   adaptations_[name].insert(outline->adaptations.begin(), outline->adaptations.end());

@@ -2,6 +2,7 @@
 
 #include <expected>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -10,9 +11,10 @@
 
 namespace chgate::preview {
 
-// Whether the statement stays within the tables of one engine, whatever the operator lets callers reach. The engine's
-// own system tables count as outside: they remember earlier rehearsals.
-bool is_self_contained(std::string_view sql, const grammar::Context& context, const policy::Policy& policy);
+// The statement as judged, if it stays within the tables of one engine, whatever the operator lets callers reach. The
+// engine's own system tables count as outside: they remember earlier rehearsals.
+std::optional<policy::Judgement> judge_sealed(std::string_view sql, const grammar::Context& context,
+                                              const policy::Policy& policy);
 
 // Creates empty copies of the server's objects in the scratch engine.
 class Copier {
@@ -24,8 +26,9 @@ class Copier {
 
   // As it is defined. An object that does not exist, or that the caller may not see, is left out.
   Copied copy(const Name& name);
-  // Well enough to be read from or inserted into: where need be, as a plain table with its columns.
-  Copied copy_for_use(const Name& name);
+
+  // All that the statement names but `except`, and the tables that it finds by a pattern.
+  Copied copy_sources(const grammar::Statement& statement, const std::vector<Name>& except);
   void ensure_database(const std::string& database);
 
   size_t tables() const { return tables_; }
@@ -33,6 +36,8 @@ class Copier {
   const std::set<std::string>& adaptations(const Name& name) { return adaptations_[name]; }
 
  private:
+  // Well enough to be read from or inserted into: where need be, as a plain table with its columns.
+  Copied copy_for_use(const Name& name);
   Copied copy_database(const Definition& database);
   Copied copy_as_defined(const Definition& definition, std::string_view create);
   Copied stand_in(const Definition& definition);

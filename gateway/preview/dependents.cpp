@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "grammar/outline.h"
+
 namespace chgate::preview {
 namespace {
 
@@ -64,7 +66,7 @@ void Dependencies::add_users(const Name& name, const std::string& column, std::s
   }
 }
 
-std::optional<Dependents> Dependencies::broken(const grammar::Outline& outline) {
+std::optional<Dependents> Dependencies::broken() {
   const grammar::Statement& statement = reader_.subject().judgement.statement;
   std::set<Name> found;
   std::vector<Name> removed;
@@ -73,12 +75,10 @@ std::optional<Dependents> Dependencies::broken(const grammar::Outline& outline) 
     if (loses_name(statement, change)) {
       removed.push_back(target);
       add_users(target, "", found);
-    } else if (change.kind == Change::Kind::DropColumn) {
+    } else if (change.kind == Change::Kind::DropColumn || change.kind == Change::Kind::RenameColumn) {
       add_users(target, change.column, found);
     }
   }
-  for (const std::string& column : outline.renamed_columns)
-    add_users(Name::of(statement.changes.at(0).target), column, found);
   if (!catalog_.fault().empty() || reader_.remaining().count() <= 0) return std::nullopt;
   Dependents dependents;
   for (const Name& name : found) {

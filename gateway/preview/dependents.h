@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "gateway/preview/catalog.h"
-#include "grammar/outline.h"
 
 namespace chgate::preview {
 
@@ -16,7 +15,7 @@ class Dependencies {
   Dependencies(const Reader& reader, Catalog& catalog) : reader_(reader), catalog_(catalog) {}
 
   // What the subject's statement would break. Nothing if that cannot be learnt in time.
-  std::optional<Dependents> broken(const grammar::Outline& outline);
+  std::optional<Dependents> broken();
 
   // The objects that name `name`, or something in that database, whether the caller may see them or not.
   std::vector<Definition> users_of(const Name& name);

@@ -29,7 +29,7 @@ std::optional<std::string> schema_text(const std::vector<Definition>& definition
 std::vector<Definition> schema_before(const Reader& reader, Catalog& catalog, const Rehearsal& rehearsal) {
   const grammar::Statement& statement = reader.subject().judgement.statement;
   std::vector<Definition> shown;
-  for (const Name& target : statement.changes.empty() ? std::vector<Name>() : targets_of(statement)) {
+  for (const Name& target : targets_of(statement)) {
     const auto copy = std::ranges::find(rehearsal.before, target, &Definition::name);
     const Definition* stored = catalog.find(target);
     if (stored == nullptr || catalog.is_unrehearsed(target) || statement.kind == "INSERT") continue;
@@ -77,7 +77,7 @@ void look_at_change(const Reader& reader, Scratch& scratch, Script& script, bool
 
   // The counts run meanwhile, so that a slow one costs nothing else its time.
   Counter counter(reader, catalog, select_effects(reader, catalog, outline));
-  report.dependents = dependencies.broken(outline);
+  report.dependents = dependencies.broken();
   if (!report.dependents)
     report.unknown["dependents"] = catalog.fault().empty() ? out_of_time().message : catalog.fault();
 

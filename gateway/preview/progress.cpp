@@ -43,7 +43,7 @@ bool changes_rows(const Change& change, const grammar::Outline& outline) {
     case Change::Kind::Create:
     case Change::Kind::Replace:
     case Change::Kind::Other:
-      return !change.query.empty() || !outline.uncounted_command.empty() || !outline.renamed_columns.empty();
+      return !change.query.empty() || !outline.uncounted_command.empty();
     case Change::Kind::ModifyColumn:
       return !change.type.empty() || !change.ttls.empty();
     case Change::Kind::Drop:

@@ -84,8 +84,9 @@ Answer Reader::run(Query query) const {
   auto result = subject_.client.run(query);
   if (result) return rows_of(*result);
   Error error = std::move(result.error());
-  error.message =
-      error.kind == Error::Kind::Timeout ? out_of_time().message : policy::filter_error(error.message, subject_.policy);
+  error.message = error.kind == Error::Kind::Timeout
+                      ? out_of_time().message
+                      : policy::filter_error(error.message, subject_.policy, subject_.judgement.decision.forward);
   return std::unexpected(std::move(error));
 }
 

@@ -34,20 +34,22 @@ bool has_query(const grammar::Statement& statement) {
   return std::ranges::any_of(statement.changes, [](const Change& change) { return !change.query.empty(); });
 }
 
-grammar::Context context_of(const Subject& subject) {
-  return {.default_database = subject.base.database, .parameters = subject.base.parameters};
-}
-
-std::string obstacle_to(const Subject& subject, const grammar::Outline& outline) {
+// What to run, or why nothing may.
+std::expected<std::string, std::string> sql_to_rehearse(const Subject& subject, const grammar::Outline& outline) {
   const grammar::Statement& statement = subject.judgement.statement;
-  if (outline.refreshes) return "a refreshable view would start to run";
+  if (outline.refreshes) return std::unexpected("a refreshable view would start to run");
   if (!outline.can_be_rehearsed || (has_query(statement) && !statement.data_format.empty())) {
-    return "an empty copy of the schema cannot show what this statement does";
+    return std::unexpected("an empty copy of the schema cannot show what this statement does");
   }
-  if (!is_self_contained(outline.rehearsal_sql, context_of(subject), subject.policy)) {
-    return "it uses an external engine or source, a system table, or something else that a rehearsal may not touch";
+  const auto sealed =
+      judge_sealed(outline.rehearsal_sql, {subject.base.database, subject.base.parameters}, subject.policy);
+  if (!sealed) {
+    return std::unexpected(
+        "it uses an external engine or source, a system table, or something else that a rehearsal may not touch");
   }
-  return "";
+  // This checks the columns and their types, and inserts nothing.
+  const bool only_plans = has_change(statement, Change::Kind::Insert) && has_query(statement);
+  return (only_plans ? "EXPLAIN PIPELINE " : "") + sealed->decision.forward;
 }
 
 class Stage {
@@ -63,11 +65,11 @@ class Stage {
         targets_(inserts_ ? std::vector<Name>() : targets_of(statement_)) {}
 
   std::expected<void, std::string> set_up(Dependencies& dependencies);
-  std::expected<Rehearsal, std::string> play();
+  std::expected<Rehearsal, std::string> play(const std::string& sql);
 
  private:
   std::expected<std::vector<Definition>, std::string> read_targets();
-  Query statement_query() const;
+  Query statement_query(const std::string& sql) const;
   bool is_artefact(const Error& error) const;
 
   const Reader& reader_;
@@ -84,9 +86,7 @@ std::expected<void, std::string> Stage::set_up(Dependencies& dependencies) {
   for (const Name& target : targets_) {
     if (auto copied = copier_.copy(target); !copied) return copied;
   }
-  for (const grammar::Object& object : statement_.objects) {
-    if (auto copied = copier_.copy_for_use(Name::of(object)); !copied) return copied;
-  }
+  if (auto copied = copier_.copy_sources(statement_, targets_); !copied) return copied;
   if (outline_.copies_definition && !copier_.stand_ins().empty()) {
     return std::unexpected(copier_.stand_ins().begin()->shown() + " has an external engine");
   }
@@ -117,14 +117,12 @@ std::expected<std::vector<Definition>, std::string> Stage::read_targets() {
   return found;
 }
 
-Query Stage::statement_query() const {
-  Query query{.sql = outline_.rehearsal_sql,
+Query Stage::statement_query(const std::string& sql) const {
+  Query query{.sql = sql,
               .effect = Query::Effect::Change,
               .data_bytes = statement_.data_bytes,
               .parameters = subject_.base.parameters,
               .database = subject_.base.database};
-  // This checks the columns and their types, and inserts nothing.
-  if (inserts_ && has_query(statement_)) query.sql = "EXPLAIN PIPELINE " + query.sql;
   // The server's profile can unlock features, and change what a column definition means.
   const Answer settings = reader_.run_own(
       "SELECT name, value FROM system.settings WHERE changed AND (startsWith(name, 'allow_suspicious_') OR name IN "
@@ -149,17 +147,18 @@ bool Stage::is_artefact(const Error& error) const {
   return !copier_.stand_ins().empty() || (!statement_.data_format.empty() && copier_.tables() > 1);
 }
 
-std::expected<Rehearsal, std::string> Stage::play() {
+std::expected<Rehearsal, std::string> Stage::play(const std::string& sql) {
   auto before = read_targets();
   if (!before) return std::unexpected(before.error());
   Rehearsal rehearsal{.before = std::move(*before)};
-  if (const auto result = scratch_.run(statement_query())) {
+  if (const auto result = scratch_.run(statement_query(sql))) {
     auto after = read_targets();
     if (!after) return std::unexpected(after.error());
     rehearsal.after = std::move(*after);
     rehearsal.rows_written = result->rows_written;
   } else {
-    std::string message = policy::filter_error(result.error().message, subject_.policy);
+    std::string message =
+        policy::filter_error(result.error().message, subject_.policy, subject_.judgement.decision.forward);
     if (is_artefact(result.error())) return std::unexpected("it failed in a way that the server may not: " + message);
     rehearsal.error = std::move(message);
   }
@@ -181,23 +180,20 @@ std::vector<Name> targets_of(const grammar::Statement& statement) {
     add(change.target);
     if (change.kind == Change::Kind::Rename && change.other) add(*change.other);
   }
-  if (!targets.empty()) return targets;
-  for (const grammar::Object& object : statement.objects) {
-    if (object.access == grammar::Access::Write) add(object);
-  }
+
   return targets;
 }
 
 Rehearsal rehearse(const Reader& reader, Catalog& catalog, Dependencies& dependencies, const grammar::Outline& outline,
                    Scratch& scratch) {
-  if (std::string obstacle = obstacle_to(reader.subject(), outline); !obstacle.empty())
-    return {.left_out = std::move(obstacle)};
+  const auto sql = sql_to_rehearse(reader.subject(), outline);
+  if (!sql) return {.left_out = sql.error()};
   for (const Name& target : targets_of(reader.subject().judgement.statement)) catalog.find(target);
   if (!catalog.fault().empty()) return {.left_out = catalog.fault(), .by_fault = true};
   const auto lease = scratch.lease(reader);
   if (!lease) return {.left_out = lease.error(), .by_fault = true};
   Stage stage(reader, catalog, outline, **lease);
-  auto rehearsal = stage.set_up(dependencies).and_then([&] { return stage.play(); });
+  auto rehearsal = stage.set_up(dependencies).and_then([&] { return stage.play(*sql); });
   if (rehearsal) return std::move(*rehearsal);
   return {.left_out = rehearsal.error(), .by_fault = (*lease)->has_failed() || !catalog.fault().empty()};
 }
