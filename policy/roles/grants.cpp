@@ -1,0 +1,171 @@
+#include "policy/roles/grants.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "common/text.h"
+#include "grammar/text.h"
+#include "policy/decide.h"
+
+namespace chgate::policy {
+namespace {
+
+using grammar::quote_name;
+
+struct Privileges {
+  Tier tier;
+  std::string_view kinds;  // The kinds of statement that need them.
+  std::string_view names;
+};
+
+constexpr std::string_view kReading = "SELECT, SHOW, CHECK, dictGet";
+
+// A privilege stands at the tier of the worst that it can do, so RENAME and DETACH, which need DROP, come with that.
+constexpr auto kChanging = std::to_array<Privileges>({
+    {Tier::ReadWrite, "INSERT", "INSERT"},
+    {Tier::ReadWrite, "CREATE DATABASE", "CREATE DATABASE"},
+    {Tier::ReadWrite, "CREATE TABLE", "CREATE TABLE"},
+    {Tier::ReadWrite, "CREATE VIEW, CREATE MATERIALIZED VIEW", "CREATE VIEW"},
+    {Tier::ReadWrite, "CREATE DICTIONARY", "CREATE DICTIONARY"},
+    {Tier::ReadWrite, "ALTER TABLE", "ALTER ADD COLUMN, ALTER COMMENT COLUMN, ALTER MODIFY COMMENT"},
+    {Tier::ReadWrite, "ALTER TABLE", "ALTER ADD PROJECTION, ALTER ADD CONSTRAINT"},
+    {Tier::ReadWrite, "ALTER TABLE, CREATE INDEX", "ALTER ADD INDEX"},
+    {Tier::ReadWrite, "OPTIMIZE", "OPTIMIZE"},
+    {Tier::Admin, "ALTER TABLE", "ALTER RENAME COLUMN, ALTER FREEZE PARTITION"},
+    {Tier::Admin, "UNDROP TABLE", "UNDROP TABLE"},
+    {Tier::Admin, "SYSTEM", "SYSTEM MERGES, SYSTEM TTL MERGES, SYSTEM FETCHES, SYSTEM MOVES, SYSTEM SENDS"},
+    {Tier::Admin, "SYSTEM", "SYSTEM SYNC REPLICA, SYSTEM RESTART REPLICA, SYSTEM FLUSH DISTRIBUTED, SYSTEM VIEWS"},
+    {Tier::AdminDelete, "ALTER TABLE", "ALTER TABLE, ALTER VIEW"},
+    {Tier::AdminDelete, "ALTER DATABASE", "ALTER DATABASE"},
+    {Tier::AdminDelete, "DELETE", "ALTER DELETE, ALTER UPDATE(_row_exists)"},
+    {Tier::AdminDelete, "UPDATE", "ALTER UPDATE"},
+    {Tier::AdminDelete, "TRUNCATE", "TRUNCATE"},
+    {Tier::AdminDelete, "DROP DATABASE", "DROP DATABASE"},
+    {Tier::AdminDelete, "DROP TABLE", "DROP TABLE"},
+    {Tier::AdminDelete, "DROP VIEW", "DROP VIEW"},
+    {Tier::AdminDelete, "DROP DICTIONARY", "DROP DICTIONARY"},
+});
+
+// These have no database.
+constexpr auto kServerWide = std::to_array<Privileges>({
+    {Tier::Admin, "SYSTEM", "SYSTEM FLUSH LOGS, SYSTEM DROP CACHE, SYSTEM RELOAD"},
+    {Tier::Admin, "KILL QUERY", "KILL QUERY"},
+});
+
+constexpr std::string_view kLocalEngines =
+    "MergeTree, ReplacingMergeTree, SummingMergeTree, AggregatingMergeTree, CollapsingMergeTree, "
+    "VersionedCollapsingMergeTree, Log, TinyLog, StripeLog, Memory, Null, Set, Join, Merge, Buffer, Atomic";
+
+// Read by the gateway's own catalogue tools, previews and KILL QUERY. The other ones that it reads need no grant.
+constexpr std::string_view kGatewaysTables = "clusters, metrics, parts, processes";
+
+Tier tier_of(const Policy& policy) {
+  if (policy.dry_run || policy.mode == Mode::ReadOnly) return Tier::ReadOnly;
+  if (policy.mode == Mode::ReadWrite) return Tier::ReadWrite;
+  return policy.allow_delete ? Tier::AdminDelete : Tier::Admin;
+}
+
+bool allows_kind(const Policy& policy, const std::string& kind) {
+  const auto covers = [&](const std::string& listed) { return (kind + " ").starts_with(listed + " "); };
+  return !policy.statement_kinds || std::ranges::any_of(*policy.statement_kinds, covers);
+}
+
+std::string allowed_of(std::span<const Privileges> table, const Policy& policy) {
+  std::vector<std::string> names;
+  for (const Privileges& row : table) {
+    const auto is_allowed = [&](const std::string& kind) { return allows_kind(policy, kind); };
+    if (row.tier <= tier_of(policy) && std::ranges::any_of(split_list(row.kinds), is_allowed))
+      names.emplace_back(row.names);
+  }
+  return join(names, ", ");
+}
+
+class Script {
+ public:
+  Script(const Policy& policy, const std::string& role) : policy_(policy), role_(quote_name(role)) {}
+
+  std::vector<std::string> write() && {
+    statements_.push_back("CREATE ROLE IF NOT EXISTS " + role_);
+    revoke("ALL", "*.*");
+    // Generators such as format() and zeros() ask for it.
+    grant("CREATE TEMPORARY TABLE", "*.*");
+    write_databases();
+    if (!hides_objects(policy_)) grant(allowed_of(kServerWide, policy_), "*.*");
+    write_engines();
+    for (const TableName& table : policy_.deny_tables) {
+      revoke("ALL", quote_name(table.database) + "." + (table.name == "*" ? "*" : quote_name(table.name)));
+    }
+    if (hides_objects(policy_)) {
+      for (const std::string& table : split_list(kGatewaysTables)) grant("SELECT", "system." + table);
+    }
+    return std::move(statements_);
+  }
+
+ private:
+  void write_databases() {
+    const std::string changing = allowed_of(kChanging, policy_);
+    if (!policy_.databases) {
+      grant(kReading, "*.*");
+      grant(changing, "*.*");
+      for (const std::string& name : policy_.protected_databases) revoke(changing, quote_name(name) + ".*");
+      return;
+    }
+    for (const std::string& name : *policy_.databases) {
+      grant(kReading, quote_name(name) + ".*");
+      if (!std::ranges::contains(policy_.protected_databases, name)) grant(changing, quote_name(name) + ".*");
+    }
+  }
+
+  // For servers that have table_engines_require_grant on.
+  void write_engines() {
+    if (!allowed_of(kChanging, policy_).contains("CREATE ")) return;
+    const std::string engines = join(split_list(kLocalEngines), ", TABLE ENGINE ON ");
+    grant("TABLE ENGINE", engines);
+  }
+
+  void grant(std::string_view privileges, std::string_view target) {
+    if (!privileges.empty()) statements_.push_back(std::format("GRANT {} ON {} TO {}", privileges, target, role_));
+  }
+
+  void revoke(std::string_view privileges, std::string_view target) {
+    if (!privileges.empty()) statements_.push_back(std::format("REVOKE {} ON {} FROM {}", privileges, target, role_));
+  }
+
+  const Policy& policy_;
+  std::string role_;
+  std::vector<std::string> statements_;
+};
+
+std::vector<std::string> notes_on(const Policy& policy) {
+  std::vector<std::string> notes;
+  const Tier tier = tier_of(policy);
+  if (tier != Tier::ReadOnly && tier != Tier::AdminDelete && allows_kind(policy, "OPTIMIZE")) {
+    notes.emplace_back("Wider than the policy: OPTIMIZE also allows OPTIMIZE ... DEDUPLICATE.");
+  }
+  if (hides_objects(policy)) {
+    notes.emplace_back(
+        "Wider than the policy: the gateway itself reads four system tables; processes holds query text.");
+  }
+  if (tier == Tier::Admin)
+    notes.emplace_back("Narrower than the policy: RENAME, EXCHANGE and DETACH need DROP, which is left out.");
+  if (tier >= Tier::Admin) {
+    notes.emplace_back("Narrower than the policy: no access management, which would let the role widen itself.");
+  }
+  if (!policy.url_prefixes.empty() || !policy.allow_functions.empty()) {
+    notes.emplace_back(
+        "Narrower than the policy: grant what its URLs and functions need yourself, such as READ ON URL.");
+  }
+  return notes;
+}
+
+}  // namespace
+
+Grants grants_for(const Policy& policy, const std::string& clickhouse_role) {
+  return {Script(policy, clickhouse_role).write(), notes_on(policy)};
+}
+
+}  // namespace chgate::policy
