@@ -1,7 +1,7 @@
 // What the arguments of a function or engine name, by the shape of the call.
 
 #include <algorithm>
-#include <array>
+#include <cctype>
 
 #include "common/text.h"
 #include "grammar/facts/walker.h"
@@ -12,10 +12,12 @@ namespace {
 // Without one of these words, a list of columns holds no expression.
 bool may_hold_expressions(std::string_view structure) {
   const std::string upper = to_upper(structure);
-  return std::ranges::any_of(std::array{"DEFAULT", "ALIAS", "MATERIALIZED", "EPHEMERAL", "TTL"}, [&](const char* word) {
-    const size_t at = upper.find(word);
-    return at != std::string::npos && upper.find_first_not_of(' ') < upper.rfind(word);
-  });
+  for (const std::string_view word : {"DEFAULT", "ALIAS", "MATERIALIZED", "EPHEMERAL", "TTL"}) {
+    for (size_t at = upper.find(word, 1); at != std::string::npos; at = upper.find(word, at + 1)) {
+      if (std::isalnum(static_cast<unsigned char>(upper[at - 1])) == 0 && upper[at - 1] != '_') return true;
+    }
+  }
+  return false;
 }
 
 bool is_row(Node node) {
@@ -42,6 +44,7 @@ void Walker::follow(const Call& call, const Place& place) {
     case Shape::HigherOrder:
       return;
     case Shape::Structure:
+      if (arguments.empty() && call.what == "function") return note(out_.unfixed, not_a_literal(call));
       if (!arguments.empty() && !is_row(arguments.front().node)) follow_structure(call, arguments.front());
       return;
     case Shape::Format:

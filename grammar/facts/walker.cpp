@@ -102,7 +102,9 @@ void Walker::visit(Node node, Node parent, const Place& place) {
     case Rule::Literal:
     case Rule::ColumnReference:
     case Rule::DataType:
+      return;
     case Rule::Alias:
+      if (node.child(Rule::Parameter) && !read_path(node, *place.parameters)) open_parameter();
       return;
     case Rule::Statement:
       return visit_statement(node, place);
