@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
+import { createConnection } from 'node:net';
 import { join } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
 
@@ -76,11 +77,10 @@ export async function serve(t, env, { args = [] } = {}) {
   }
   t.after(stop);
   const line = (matches) => until(() => stderr.find(matches), `a line on stderr: ${matches}`);
-  const listening = await Promise.race([
-    line((entry) => entry.message?.startsWith('Listening on ') || child.exitCode !== null),
-    closed,
-  ]);
-  if (child.exitCode !== null) throw new Error(`the gateway did not start: ${JSON.stringify(stderr)}`);
+  const listening = await until(() => {
+    if (child.exitCode !== null) throw new Error(`the gateway did not start: ${JSON.stringify(stderr)}`);
+    return stderr.find((entry) => entry.message?.startsWith('Listening on '));
+  }, 'the gateway');
   const url = listening.message.slice('Listening on '.length);
   const { origin, port } = new URL(url);
   const token = env.CLICKHOUSE_MCP_AUTH_TOKEN;
@@ -113,4 +113,33 @@ export async function serve(t, env, { args = [] } = {}) {
       return found ? Number(found.slice(series.length)) : 0;
     },
   };
+}
+
+/** A bare connection to a gateway, for the length of test `t`. `received()` is all that has come back so far. */
+export async function openSocket(t, gateway, bytes = '') {
+  const socket = createConnection(gateway.port, '127.0.0.1');
+  t.after(() => socket.destroy());
+  let received = '';
+  socket.setEncoding('latin1').on('data', (chunk) => (received += chunk));
+  const closed = new Promise((resolve) => socket.on('close', () => resolve(received)));
+  await once(socket, 'connect');
+  // A reset shows as `closed`.
+  socket.on('error', () => {}).write(bytes);
+  return { socket, closed, received: () => received };
+}
+
+/** The head of a POST to /mcp with the static token. `framing` is the header lines that announce its body. */
+export const postHead = (framing) =>
+  `POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${staticToken.CLICKHOUSE_MCP_AUTH_TOKEN}\r\n` +
+  `Content-Type: application/json\r\nAccept: */*\r\n${framing}\r\n\r\n`;
+
+export function rawPost(message) {
+  const body = JSON.stringify(message);
+  return postHead(`Content-Length: ${body.length}`) + body;
+}
+
+/** The rows of a bare reply to the tool `query`. */
+export function rowsOf(reply) {
+  if (!reply.json?.result || reply.json.result.isError) throw new Error(`${reply.status} ${reply.text}`);
+  return JSON.parse(reply.json.result.content[0].text).data;
 }

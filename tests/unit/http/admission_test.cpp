@@ -1,0 +1,88 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <chrono>
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "gateway/auth/limiter.h"
+#include "gateway/http/workers.h"
+
+namespace chgate {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::HasSubstr;
+
+auth::Caller caller(const std::string& identity, const policy::Policy& limits) {
+  return {.identity = identity, .role = std::make_shared<policy::Role>(policy::Role{.name = "bi", .policy = limits})};
+}
+
+int admitted(auth::Limiter& limiter, const auth::Caller& who, auth::Limiter::Clock::time_point when) {
+  int count = 0;
+  while (count < 1000 && limiter.admit(who, when)) ++count;
+  return count;
+}
+
+TEST(Limiter, AllowsAMinutesCallsAtOnceAndRefillsEvenly) {
+  auth::Limiter limiter;
+  const auto ada = caller("ada", {.calls_per_minute = 7});
+  const auto start = auth::Limiter::Clock::now();
+  EXPECT_EQ(admitted(limiter, ada, start), 7);
+  EXPECT_EQ(limiter.admit(ada, start).error().retry_after, 9s);
+  EXPECT_THAT(limiter.admit(ada, start).error().reason, HasSubstr("calls_per_minute = 7"));
+  EXPECT_EQ(admitted(limiter, caller("bob", {.calls_per_minute = 7}), start), 7);
+  EXPECT_EQ(admitted(limiter, ada, start + 8s), 0);
+  EXPECT_EQ(admitted(limiter, ada, start + 9s), 1);
+  EXPECT_EQ(admitted(limiter, ada, start + 1h), 7);
+}
+
+TEST(Limiter, CountsACallForAsLongAsItsPermitLives) {
+  auth::Limiter limiter;
+  const auto ada = caller("ada", {.calls_per_minute = 2, .max_concurrent = 1});
+  const auto later = auth::Limiter::Clock::now() + 1h;
+  auto first = limiter.admit(ada);
+  ASSERT_TRUE(first);
+  EXPECT_THAT(limiter.admit(ada, later).error().reason, HasSubstr("max_concurrent = 1"));
+  first->reset();
+  EXPECT_EQ(admitted(limiter, ada, later), 2);
+}
+
+bool has_turn(http::Workers::Place& place) { return place.await_turn({}, 1ms); }
+
+TEST(Workers, ServeInOrderAndBoundTheQueue) {
+  http::Workers workers(1, 3);
+  auto first = workers.join();
+  auto second = workers.join();
+  auto third = workers.join();
+  const auto fourth = workers.join();
+  EXPECT_EQ(workers.join(), nullptr);
+  EXPECT_TRUE(has_turn(*first));
+  EXPECT_FALSE(has_turn(*second));
+  second.reset();
+  first.reset();
+  EXPECT_TRUE(has_turn(*third));
+  EXPECT_FALSE(has_turn(*fourth));
+  EXPECT_EQ(workers.running(), 1);
+  EXPECT_EQ(workers.queued(), 1);
+}
+
+TEST(Workers, ACallThatLentOutItsWorkerReturnsAheadOfAFullQueue) {
+  http::Workers workers(1, 1);
+  const auto asking = workers.join();
+  asking->leave();
+  auto borrower = workers.join();
+  const auto waiting = workers.join();
+  asking->rejoin();
+  EXPECT_FALSE(has_turn(*asking));
+  borrower.reset();
+  EXPECT_TRUE(has_turn(*asking));
+
+  std::stop_source cancel;
+  cancel.request_stop();
+  EXPECT_FALSE(waiting->await_turn(cancel.get_token(), {}));
+}
+
+}  // namespace
+}  // namespace chgate
