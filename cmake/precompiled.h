@@ -1,4 +1,4 @@
-// The headers that nearly every file parses. Files still include what they use: the linter runs without this one.
+// The headers that nearly every file parses. Files still include what they use.
 #include <algorithm>
 #include <array>
 #include <atomic>

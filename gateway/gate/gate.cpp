@@ -63,7 +63,7 @@ class Crossing {
   }
 
   clickhouse::Error for_caller(clickhouse::Error error) const {
-    error.message = policy::filter_error(error.message, policy);
+    error.message = policy::filter_error(error.message, policy, query.sql);
     return error;
   }
 
@@ -73,6 +73,16 @@ class Crossing {
   Query query;
   Recorder recorder;
 };
+
+// What a file or a URL holds was not judged, so it must not lead anywhere.
+void fence_outside_data(Query& query, const policy::Judgement& judgement) {
+  if (judgement.decision.opens_url) query.settings["max_http_get_redirects"] = "0";
+  // Data in the Values format can hold subqueries.
+  if ((judgement.decision.opens_url || !judgement.decision.files.empty()) && judgement.statement.data_format.empty()) {
+    query.settings["input_format_values_interpret_expressions"] = "0";
+    query.settings["input_format_values_deduce_templates_of_expressions"] = "0";
+  }
+}
 
 // Nothing if the statement may run now.
 std::optional<End> await_approval(Crossing& crossing, const preview::Subject& subject) {
@@ -115,8 +125,7 @@ End pass(Crossing& crossing, const Submission& submission, const policy::Judgeme
   const StatementClass statement_class = judgement.statement.statement_class;
 
   crossing.consult_hook(judgement, decision);
-  // A redirect would lead outside the operator's URL prefixes.
-  if (judgement.decision.opens_url) crossing.query.settings["max_http_get_redirects"] = "0";
+  fence_outside_data(crossing.query, judgement);
   if (decision.verdict == Verdict::Allow && statement_class == StatementClass::Read &&
       crossing.policy.max_scan_rows != 0 && crossing.call.services.trail->healthy()) {
     if (auto reason = preview::refuse_costly_read(subject)) deny(decision, "cost", std::move(*reason));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <format>
 #include <utility>
 
@@ -23,8 +22,8 @@ std::string with_rule(const gate::Refusal& refusal) {
 }
 
 Answer tiered_refusal(const gate::Refusal& refusal) {
-  constexpr std::array<std::string_view, 6> kPolicyRules{"mode",     "delete-flag",        "allow-list",
-                                                         "approval", "protected-argument", "hook"};
+  constexpr std::array<std::string_view, 8> kPolicyRules{
+      "mode", "delete-flag", "allow-list", "deny-tables", "statement-kind", "approval", "protected-argument", "hook"};
   return error((std::ranges::contains(kPolicyRules, refusal.rule) ? "Policy denied: " : "Refused: ") +
                with_rule(refusal));
 }
@@ -53,9 +52,7 @@ Answer statement_refusal(const gate::Call& call, const gate::Refusal& refusal, c
 
 Answer statement_failure(const gate::Call& call, const clickhouse::Error& failure) {
   if (!is_official(call.services)) return tiered_failure(failure);
-  if (failure.kind != ErrorKind::Timeout) return error("Query execution failed: " + failure.message);
-  return error(std::format("Query timed out after {} seconds. {}",
-                           std::chrono::duration<double>(policy_of(call).timeout).count(), failure.message));
+  return error(failure.kind == ErrorKind::Timeout ? failure.message : "Query execution failed: " + failure.message);
 }
 
 Answer dry_run(const gate::Submission& submission, const grammar::Statement& statement,
