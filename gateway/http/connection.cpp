@@ -45,8 +45,9 @@ Connection::Connection(int descriptor, std::string address, SSL_CTX* tls)
 
 Connection::Head Connection::await_head() {
   input_.erase(0, std::exchange(position_, 0));
-  last_request_ = Clock::now();
+  last_activity_ = Clock::now();
   if (input_.empty() && !receive(Clock::now() + kIdleTimeout)) return Head::Absent;
+  last_activity_ = Clock::now();
   const Clock::time_point deadline = Clock::now() + kHeadTimeout;
   for (size_t searched = 0;;) {
     // Some clients follow a body with a line break.
@@ -92,6 +93,14 @@ bool Connection::await_retry(Clock::time_point deadline) const {
          await_events(descriptor_, BIO_should_write(channel_.get()) != 0 ? POLLOUT : POLLIN, deadline);
 }
 
+// A client that does not read must not count as busy, or enough of them would keep everybody out.
+bool Connection::await_reader(Clock::time_point deadline) {
+  const bool was_serving = advance(Phase::Serving, Phase::Transferring);
+  const bool ready = await_retry(deadline);
+  if (was_serving) advance(Phase::Transferring, Phase::Serving);
+  return ready;
+}
+
 ssize_t Connection::read(char* destination, size_t size) {
   if (position_ == input_.size()) {
     input_.clear();
@@ -111,7 +120,7 @@ bool Connection::send(std::string_view bytes) {
     if (secure_) ERR_clear_error();
     if (BIO_write_ex(channel_.get(), bytes.data(), bytes.size(), &sent) == 1) {
       bytes.remove_prefix(sent);
-    } else if (!await_retry(deadline)) {
+    } else if (!await_reader(deadline)) {
       finished_ = true;
       cut();
       return false;
@@ -143,7 +152,7 @@ bool Connection::advance(Phase from, Phase to) { return phase_.compare_exchange_
 std::optional<Connection::Clock::time_point> Connection::waiting_since() const {
   const Phase phase = phase_;
   if (phase == Phase::Serving || phase == Phase::Cut) return std::nullopt;
-  return last_request_.load();
+  return last_activity_.load();
 }
 
 bool Connection::cut_if(Phase phase) {

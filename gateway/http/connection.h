@@ -23,7 +23,8 @@ class Connection final : public httplib::Stream {
  public:
   using Clock = std::chrono::steady_clock;
   enum class Head { Complete, TooLarge, NotHttp, Absent };
-  enum class Phase { AwaitingHead, AwaitingBody, Serving, Cut };
+  // A transfer, of a body or a reply, goes at the client's pace.
+  enum class Phase { AwaitingHead, Transferring, Serving, Cut };
 
   // Owns `descriptor`, which must not block. `tls` may be null.
   Connection(int descriptor, std::string address, SSL_CTX* tls);
@@ -59,6 +60,7 @@ class Connection final : public httplib::Stream {
  private:
   bool receive(Clock::time_point deadline);
   bool await_retry(Clock::time_point deadline) const;
+  bool await_reader(Clock::time_point deadline);
   Head accept_head(size_t length);
 
   int descriptor_;
@@ -70,7 +72,7 @@ class Connection final : public httplib::Stream {
   bool finished_ = false;
   Clock::time_point body_deadline_;
   std::atomic<Phase> phase_ = Phase::AwaitingHead;
-  std::atomic<Clock::time_point> last_request_ = Clock::now();
+  std::atomic<Clock::time_point> last_activity_ = Clock::now();  // When a request began or ended.
   std::stop_source abandonment_;
 };
 

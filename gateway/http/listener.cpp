@@ -146,7 +146,7 @@ bool Listener::cut_longest_waiting() {
       }
     }
     if (longest == nullptr) return false;
-    if (longest->cut_if(Connection::Phase::AwaitingHead) || longest->cut_if(Connection::Phase::AwaitingBody)) {
+    if (longest->cut_if(Connection::Phase::AwaitingHead) || longest->cut_if(Connection::Phase::Transferring)) {
       return true;
     }
   }

@@ -60,13 +60,13 @@ std::expected<std::string, Refusal> Visit::read_body() {
   if (request_.get_header_value_u64("Content-Length") > budget_.max_each) return too_large(budget_.max_each);
   std::string body;
   std::expected<void, Refusal> room;
-  connection_.advance(Connection::Phase::Serving, Connection::Phase::AwaitingBody);
+  connection_.advance(Connection::Phase::Serving, Connection::Phase::Transferring);
   const bool complete = (*reader_)([&](const char* bytes, size_t size) {
     room = make_room(body.size() + size);
     if (room) body.append(bytes, size);
     return room.has_value();
   });
-  body_read_ = connection_.advance(Connection::Phase::AwaitingBody, Connection::Phase::Serving) && complete;
+  body_read_ = connection_.advance(Connection::Phase::Transferring, Connection::Phase::Serving) && complete;
   if (body_read_) return body;
   if (!room) return std::unexpected(room.error());
   if (response_.status == 415) return std::unexpected(Refusal{415, "Send the body without a Content-Encoding"});

@@ -13,7 +13,8 @@ const gateway = await serve({ after }, { ...env, CHGATE_MAX_MESSAGE_BYTES: '1000
 
 const quick = () => toolCall('query', { sql: 'SELECT 1 AS n' });
 const assertServes = async (server, options) => assert.deepEqual(rowsOf(await server.post(quick(), options)), [{ n: 1 }]);
-const assertHealthy = async (server) => assert.equal((await server.request('/health')).text, 'OK');
+// On a loaded machine ClickHouse can miss the check's two seconds.
+const assertHealthy = (server) => until(async () => (await server.request('/health')).text === 'OK', '/health');
 
 let slowQueries = 0;
 /** A query that runs for `seconds`, by default longer than any test, with ways to watch it in the engine. */
@@ -103,6 +104,19 @@ test('with every worker busy a full queue gets 503, and /health and listings are
   assert.ok(!server.stderr.some((record) => record.sql?.includes('never_run')));
 });
 
+test('a call waits for a worker no longer than its timeout', async (t) => {
+  const roles = identities({ patient: '', hasty: 'timeout_ms = 50' });
+  const server = await serve(t, { ...engine.tiered, ...roles, CLICKHOUSE_MCP_MAX_WORKERS: '1' });
+  const slow = slowQuery();
+  const leave = new AbortController();
+  const left = assert.rejects(server.post(slow.call, { token: 'patient', signal: leave.signal }));
+  await slow.started();
+  const { status, json } = await server.post(quick(), { token: 'hasty' });
+  assert.deepEqual([status, json.error.message], [503, 'No worker came free within the query timeout. Try again shortly.']);
+  leave.abort();
+  await left;
+});
+
 const stalled = ['', 'POST /mcp HTTP/1.1\r\nHost: loc', `${postHead('Content-Length: 50')}{`];
 
 test('1,000 idle or slow connections hold up nobody', async (t) => {
@@ -138,6 +152,22 @@ test('when every connection is busy a new one gets 503', async (t) => {
   await slow.started();
   assert.match(await (await openSocket(t, server)).closed, /^HTTP\/1.1 503.*CHGATE_MAX_CONNECTIONS/s);
   busy.socket.destroy();
+});
+
+test('a client that does not read its reply makes room too', async (t) => {
+  const server = await serve(t, { ...env, CHGATE_MAX_CONNECTIONS: '1', CHGATE_MAX_BYTES: '0' });
+  const large = toolCall('query', { sql: "SELECT repeat('x', 1000000) FROM numbers(12)" });
+  const { socket } = await openSocket(t, server, rawPost(large));
+  socket.pause();
+  await server.line((record) => record.status === 'ok');
+  await until(() => server.request('/health').then(({ status }) => status === 200, () => false), 'room', 30_000);
+});
+
+test('event streams get half of the connections', async (t) => {
+  const server = await serve(t, { ...env, CHGATE_MAX_CONNECTIONS: '3' });
+  await server.connect(t, { path: '/sse' });
+  assert.equal((await server.request('/sse')).status, 503);
+  await assertServes(server);
 });
 
 for (const options of [{ sdk: 1 }, { sdk: 'stateless' }, { path: '/sse' }]) {
@@ -196,6 +226,15 @@ test('a call that outlasts the drain is killed', async (t) => {
   await server.stop();
   await Promise.all([client.closed, slow.ended()]);
   await server.line((record) => record.status === 'cancelled');
+});
+
+test('/health gives up on a ClickHouse that hangs', async (t) => {
+  const server = await serve(t, env);
+  process.kill(engine.pid, 'SIGSTOP');
+  t.after(() => process.kill(engine.pid, 'SIGCONT'));
+  const replies = await Promise.all([1, 2, 3].map(() => server.request('/health')));
+  assert.deepEqual(replies.map(({ status }) => status), [503, 503, 503]);
+  process.kill(engine.pid, 'SIGCONT');
 });
 
 test('the gateway recovers by itself after ClickHouse restarts', async (t) => {

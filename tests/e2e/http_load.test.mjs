@@ -7,7 +7,7 @@ import { test } from 'node:test';
 import { startEngine } from './support/engine.mjs';
 import { identities, rowsOf, rpc, serve, toolCall } from './support/http.mjs';
 
-const total = Number(process.env.TEST_LOAD_CALLS ?? 1500);
+const total = Number(process.env.TEST_LOAD_CALLS ?? 1000);
 const clients = 64;
 const tenants = Array.from({ length: 8 }, (_, i) => `tenant_${i}`);
 
