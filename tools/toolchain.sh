@@ -7,6 +7,17 @@ chdb_version=26.7.3-stable.1
 
 say() { printf 'chgate: %s\n' "$*" >&2; }
 
+# escape_spaces PATH FILE...: the installer writes PATH into GCC's spec files, where a bare space ends an argument.
+escape_spaces() {
+  local path=$1 file text
+  shift
+  for file; do
+    text=$(<"$file")
+    rm "$file"
+    printf '%s\n\n' "${text//"$path"/"${path// /\\ }"}" >"$file"
+  done
+}
+
 # need_environment NAME FILE: makes .toolchain/NAME from FILE, unless it was made from the same text.
 need_environment() {
   local prefix=$toolchain/$1 file=$root/$2 installer
@@ -21,6 +32,7 @@ need_environment() {
   if [[ $1 == build ]]; then
     # The ANTLR runtime's package carries parts of an older GoogleTest, which overwrite the real one's.
     "$installer" install --quiet --yes --prefix "$prefix" --channel conda-forge --force-reinstall --no-deps gtest=1.17 >&2
+    escape_spaces "$prefix" "$prefix"/lib/gcc/*/*/*specs
   fi
   cp "$file" "$prefix/made-from.yml"
 }
@@ -30,8 +42,10 @@ need_compiler() {
   export PATH=$toolchain/build/bin:$PATH
 }
 
+has_engine() { [[ -n ${CHGATE_LIBCHDB:-} || -f $toolchain/chdb/$chdb_version ]]; }
+
 need_engine() {
-  [[ -n ${CHGATE_LIBCHDB:-} || -f $toolchain/chdb/$chdb_version ]] && return
+  has_engine && return
   local platform=linux-x64-gnu
   [[ $(uname -m) == aarch64 ]] && platform=linux-arm64-gnu
   say "installing the embedded engine (chDB $chdb_version)"
