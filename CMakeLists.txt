@@ -31,6 +31,7 @@ chgate_library(audit USES chgate_common spdlog::spdlog)
 chgate_library(gateway USES chgate_policy chgate_audit chgate_httplib prometheus-cpp::core ${CMAKE_DL_LIBS})
 
 chgate_program(chgate tools/cli USES chgate_gateway CLI11::CLI11)
+include(cmake/package.cmake)
 
 include(CTest)
 if(BUILD_TESTING)

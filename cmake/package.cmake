@@ -1,0 +1,50 @@
+# Two parts that unpack into one tree: the gateway, and the optional embedded engine. tools/package runs CPack.
+
+# Given any other install RPATH, CMake pads the build's with empty entries, and those mean the working folder.
+set_target_properties(chgate PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib/chgate" INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(TARGETS chgate DESTINATION bin COMPONENT gateway)
+configure_file(packaging/bundle.cmake.in bundle.cmake @ONLY)
+install(SCRIPT "${PROJECT_BINARY_DIR}/bundle.cmake" COMPONENT gateway)
+install(FILES packaging/chgate.service DESTINATION lib/systemd/system COMPONENT gateway)
+install(FILES packaging/chgate.env examples/policy.toml DESTINATION share/chgate COMPONENT gateway)
+install(FILES LICENSE NOTICE README.md SECURITY.md DESTINATION share/doc/chgate COMPONENT gateway)
+install(DIRECTORY docs examples packaging/licenses DESTINATION share/doc/chgate COMPONENT gateway)
+
+configure_file(packaging/engine.cmake.in engine.cmake @ONLY)
+install(SCRIPT "${PROJECT_BINARY_DIR}/engine.cmake" COMPONENT engine)
+install(FILES LICENSE NOTICE DESTINATION share/doc/chgate-engine COMPONENT engine)
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_CONTACT "The chgate project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "MCP server and security gateway for ClickHouse")
+
+set(release "${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
+set(CPACK_PACKAGE_FILE_NAME "chgate-${release}")
+set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY ON)
+set(CPACK_ARCHIVE_GATEWAY_FILE_NAME "chgate-${release}")
+set(CPACK_ARCHIVE_ENGINE_FILE_NAME "chgate-engine-${release}")
+set(CPACK_ARCHIVE_UID 0)
+set(CPACK_ARCHIVE_GID 0)
+
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
+else()
+  set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE amd64)
+endif()
+set(CPACK_DEBIAN_GATEWAY_PACKAGE_NAME chgate)
+set(CPACK_DEBIAN_GATEWAY_PACKAGE_DEPENDS "libc6 (>= 2.34)")
+set(CPACK_DEBIAN_GATEWAY_PACKAGE_RECOMMENDS "ca-certificates, tzdata")
+set(CPACK_DEBIAN_GATEWAY_PACKAGE_SUGGESTS chgate-engine)
+set(CPACK_DEBIAN_GATEWAY_DESCRIPTION "Parses each statement of an AI agent, decides by policy, records the decision,\nand only then forwards it.")
+set(CPACK_DEBIAN_ENGINE_PACKAGE_NAME chgate-engine)
+set(CPACK_DEBIAN_ENGINE_PACKAGE_DEPENDS "chgate (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_ENGINE_DESCRIPTION "The embedded engine (chDB), for the demo, rehearsed previews and use\nwithout a server.")
+include(CPack)
