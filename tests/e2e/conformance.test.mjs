@@ -73,7 +73,10 @@ for (const [revision, excused] of Object.entries(lacking)) {
         failed.set(scenario in excused ? scenario : `${scenario}:${check.id}`, check.errorMessage);
       }
     }
-    assert.deepEqual([...failed].filter(([name]) => !(name in excused)), []);
+    assert.deepEqual(
+      [...failed].filter(([name]) => !(name in excused)),
+      [],
+    );
     assert.deepEqual([...failed.keys()].sort(), Object.keys(excused).sort());
     assert.ok(results.length > failed.size);
     const scenarios = new Set([...failed.keys()].map((name) => name.split(':')[0]));

@@ -46,7 +46,13 @@ test('routes answer with the statuses of the official server', async () => {
 });
 
 test('every route but /health needs the token', async () => {
-  for (const [method, path] of [['POST', '/mcp'], ['DELETE', '/mcp'], ['GET', '/sse'], ['POST', '/messages/'], ['GET', '/metrics']]) {
+  for (const [method, path] of [
+    ['POST', '/mcp'],
+    ['DELETE', '/mcp'],
+    ['GET', '/sse'],
+    ['POST', '/messages/'],
+    ['GET', '/metrics'],
+  ]) {
     const { status, headers, json } = await gateway.request(path, { method, token: 'wrong' });
     assert.deepEqual([status, json.error], [401, 'invalid_token'], path);
     assert.match(headers['www-authenticate'], /^Bearer/);
@@ -66,7 +72,12 @@ test('by default only loopback names and no foreign origin get in', async () => 
   for (const host of ['localhost', 'LOCALHOST:1', '127.0.0.1', '[::1]:8000']) {
     assert.equal(await statusWith(gateway, { host }), 200, host);
   }
-  for (const host of ['elsewhere.example', 'localhost.elsewhere.example', 'localhost:1.elsewhere.example', 'localhost:']) {
+  for (const host of [
+    'elsewhere.example',
+    'localhost.elsewhere.example',
+    'localhost:1.elsewhere.example',
+    'localhost:',
+  ]) {
     assert.equal(await statusWith(gateway, { host }), 421, host);
   }
   for (const origin of ['https://elsewhere.example', 'null', '', 'http://localhost:1']) {
@@ -82,10 +93,20 @@ test('listed hosts and origins replace the defaults, and a listed origin may cal
     CLICKHOUSE_MCP_ALLOWED_HOSTS: 'MCP.example, inner.example:*',
     CLICKHOUSE_MCP_ALLOWED_ORIGINS: 'https://app.example',
   });
-  for (const [host, status] of [['mcp.example', 200], ['mcp.example:443', 421], ['inner.example:9', 200], ['inner.example', 421], ['localhost', 421]]) {
+  for (const [host, status] of [
+    ['mcp.example', 200],
+    ['mcp.example:443', 421],
+    ['inner.example:9', 200],
+    ['inner.example', 421],
+    ['localhost', 421],
+  ]) {
     assert.equal(await statusWith(server, { host }), status, host);
   }
-  const headers = { host: 'mcp.example', origin: 'https://APP.example', 'access-control-request-headers': 'authorization' };
+  const headers = {
+    host: 'mcp.example',
+    origin: 'https://APP.example',
+    'access-control-request-headers': 'authorization',
+  };
   assert.equal(await statusWith(server, headers), 200);
   assert.equal(await statusWith(server, { ...headers, origin: server.origin }), 403);
   const preflight = await server.request('/mcp', { method: 'OPTIONS', headers, token: null });
@@ -122,10 +143,16 @@ test('requests on one connection are kept apart', async (t) => {
   const chunked = `${ping.length.toString(16)}\r\n${ping}\r\n0\r\n\r\n`;
   assert.deepEqual(await talk(`${rawPost(rpc('ping'))}\r\n${rawPost(rpc('ping'))}`), [200, 200, 200]);
   assert.deepEqual(await talk(postHead('Transfer-Encoding: chunked') + chunked), [200, 200]);
-  assert.deepEqual(await talk(postHead(`Content-Length: ${ping.length}\r\nExpect: 100-continue`) + ping), [100, 200, 200]);
+  assert.deepEqual(
+    await talk(postHead(`Content-Length: ${ping.length}\r\nExpect: 100-continue`) + ping),
+    [100, 200, 200],
+  );
   assert.deepEqual(await talk('DELETE /mcp HTTP/1.1\r\nHost: localhost\r\n\r\n'), [401, 200]);
   // A body that was not read is never taken for the next request.
-  assert.deepEqual(await talk(`POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: ${last.length}\r\n\r\n`), [401]);
+  assert.deepEqual(
+    await talk(`POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: ${last.length}\r\n\r\n`),
+    [401],
+  );
   assert.deepEqual(await talk('GET /health HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: gzip\r\n\r\n'), [400]);
   assert.deepEqual(await talk(postHead('Transfer-Encoding: chunked\r\nContent-Length: 5') + chunked), [400]);
   assert.deepEqual(await talk(postHead('Content-Length: -1')), [400]);
@@ -144,13 +171,19 @@ function makeCertificate(folder, name) {
 test('TLS serves large messages both ways, from files as Windows saves them', async (t) => {
   const files = makeCertificate(scratchFolder(), 'server');
   const ca = readFileSync(files.CHGATE_TLS_CERT);
-  for (const file of Object.values(files)) writeFileSync(file, `\ufeff${readFileSync(file, 'utf8').replaceAll('\n', '\r\n')}`);
+  for (const file of Object.values(files))
+    writeFileSync(file, `\ufeff${readFileSync(file, 'utf8').replaceAll('\n', '\r\n')}`);
   const server = await serve(t, { ...env, ...files, CHGATE_MAX_BYTES: '0' });
   assert.match(server.url, /^https:/);
   const call = JSON.stringify(toolCall('query', { sql: "SELECT repeat('x', 900000) AS s FROM numbers(8)" }));
   const rows = rowsOf(await server.post(call + ' '.repeat(300_000), { ca }));
-  assert.deepEqual(rows.map((row) => row.s.length), Array(8).fill(900_000));
-  await assert.rejects(server.request('/health', { ca, minVersion: 'TLSv1', maxVersion: 'TLSv1.1', ciphers: 'ALL@SECLEVEL=0' }));
+  assert.deepEqual(
+    rows.map((row) => row.s.length),
+    Array(8).fill(900_000),
+  );
+  await assert.rejects(
+    server.request('/health', { ca, minVersion: 'TLSv1', maxVersion: 'TLSv1.1', ciphers: 'ALL@SECLEVEL=0' }),
+  );
   assert.deepEqual(statuses(await (await openSocket(t, server, rawPost(rpc('ping')))).closed), []);
   assert.equal((await server.request('/health', { ca, maxVersion: 'TLSv1.2' })).status, 200);
 });

@@ -4,7 +4,17 @@ import { once } from 'node:events';
 import { after, test } from 'node:test';
 
 import { startEngine, until } from './support/engine.mjs';
-import { identities, openSocket, postHead, rawPost, rowsOf, rpc, serve, staticToken, toolCall } from './support/http.mjs';
+import {
+  identities,
+  openSocket,
+  postHead,
+  rawPost,
+  rowsOf,
+  rpc,
+  serve,
+  staticToken,
+  toolCall,
+} from './support/http.mjs';
 
 const engine = await startEngine();
 after(() => engine.stop());
@@ -12,20 +22,27 @@ const env = { ...engine.tiered, ...staticToken, CLICKHOUSE_TIMEOUT_MS: '600000' 
 const gateway = await serve({ after }, { ...env, CHGATE_MAX_MESSAGE_BYTES: '100000' });
 
 const quick = () => toolCall('query', { sql: 'SELECT 1 AS n' });
-const assertServes = async (server, options) => assert.deepEqual(rowsOf(await server.post(quick(), options)), [{ n: 1 }]);
+const assertServes = async (server, options) =>
+  assert.deepEqual(rowsOf(await server.post(quick(), options)), [{ n: 1 }]);
 // On a loaded machine ClickHouse can miss the check's two seconds.
 const assertHealthy = (server) => until(async () => (await server.request('/health')).text === 'OK', '/health');
 
 let slowQueries = 0;
-/** A query that runs for `seconds`, by default longer than any test, with ways to watch it in the engine. */
-function slowQuery(seconds = 900) {
-  const mark = `slow_${++slowQueries}_`;
-  const sql = `SELECT count() AS ${mark} FROM numbers(${seconds * 20}) WHERE NOT sleepEachRow(0.05) SETTINGS max_block_size = 1`;
-  const count = () => engine.sql(`SELECT count() FROM system.processes WHERE query LIKE '%${mark}%' AND query NOT LIKE '%processes%'`);
+/** A query that runs longer than any test, with ways to watch it in the engine. */
+function slowQuery() {
+  const mark = `slow${++slowQueries}x`;
+  const sql = `SELECT count() AS ${mark} FROM numbers(18000) WHERE NOT sleep(0.05) SETTINGS max_block_size = 1`;
+  const count = (table = 'processes') =>
+    engine.sql(`SELECT count() FROM system.${table} WHERE query LIKE 'SELECT count() AS ${mark}%'`);
   return {
     sql,
     call: toolCall('query', { sql }),
     started: () => until(async () => (await count()) === '1', `${mark} to start`),
+    logged: () =>
+      until(async () => {
+        await engine.sql('SYSTEM FLUSH LOGS');
+        return (await count('query_log')) !== '0';
+      }, `${mark} in the log`),
     ended: () => until(async () => (await count()) === '0', `${mark} to end`),
   };
 }
@@ -33,18 +50,26 @@ function slowQuery(seconds = 900) {
 test('a body, headers or nesting past the limit get 413', async (t) => {
   const padded = (bytes) => JSON.stringify(rpc('ping')).padEnd(bytes);
   assert.equal((await gateway.post(padded(100_000))).status, 200);
-  for (const [body, headers] of [[padded(100_001)], [padded(20_000_000)], [padded(100_001), { 'transfer-encoding': 'chunked' }]]) {
+  for (const [body, headers] of [
+    [padded(100_001)],
+    [padded(20_000_000)],
+    [padded(100_001), { 'transfer-encoding': 'chunked' }],
+  ]) {
     const { status, json } = await gateway.post(body, { headers });
     assert.equal(status, 413);
     assert.match(json.error.message, /CHGATE_MAX_MESSAGE_BYTES/);
   }
   // Neither waits for the rest of the request.
-  for (const start of [postHead('Content-Length: 999999999999999999999'), `GET / HTTP/1.1\r\nX: ${'x'.repeat(33_000)}`]) {
+  for (const start of [
+    postHead('Content-Length: 999999999999999999999'),
+    `GET / HTTP/1.1\r\nX: ${'x'.repeat(33_000)}`,
+  ]) {
     assert.match(await (await openSocket(t, gateway, start)).closed, /^HTTP\/1.1 413/);
   }
   const many = Object.fromEntries(Array.from({ length: 101 }, (_, i) => [`x-${i}`, '1']));
   assert.equal((await gateway.post(rpc('ping'), { headers: many })).status, 413);
-  const nested = (depth) => `{"jsonrpc":"2.0","id":1,"method":"ping","params":{"a":${'['.repeat(depth)}${']'.repeat(depth)}}}`;
+  const nested = (depth) =>
+    `{"jsonrpc":"2.0","id":1,"method":"ping","params":{"a":${'['.repeat(depth)}${']'.repeat(depth)}}}`;
   assert.equal((await gateway.post(nested(62))).status, 200);
   assert.equal((await gateway.post(nested(63))).status, 413);
 });
@@ -112,7 +137,10 @@ test('a call waits for a worker no longer than its timeout', async (t) => {
   const left = assert.rejects(server.post(slow.call, { token: 'patient', signal: leave.signal }));
   await slow.started();
   const { status, json } = await server.post(quick(), { token: 'hasty' });
-  assert.deepEqual([status, json.error.message], [503, 'No worker came free within the query timeout. Try again shortly.']);
+  assert.deepEqual(
+    [status, json.error.message],
+    [503, 'No worker came free within the query timeout. Try again shortly.'],
+  );
   leave.abort();
   await left;
 });
@@ -160,7 +188,15 @@ test('a client that does not read its reply makes room too', async (t) => {
   const { socket } = await openSocket(t, server, rawPost(large));
   socket.pause();
   await server.line((record) => record.status === 'ok');
-  await until(() => server.request('/health').then(({ status }) => status === 200, () => false), 'room', 30_000);
+  await until(
+    () =>
+      server.request('/health').then(
+        ({ status }) => status === 200,
+        () => false,
+      ),
+    'room',
+    30_000,
+  );
 });
 
 test('event streams get half of the connections', async (t) => {
@@ -194,9 +230,10 @@ test('ending a session kills its queries', async () => {
 });
 
 test('a timeout kills the query', async (t) => {
-  const server = await serve(t, { ...env, CLICKHOUSE_TIMEOUT_MS: '300' });
+  const server = await serve(t, { ...env, CLICKHOUSE_TIMEOUT_MS: '1000' });
   const slow = slowQuery();
   assert.match((await server.post(slow.call)).json.result.content[0].text, /time/i);
+  await slow.logged();
   await slow.ended();
 });
 
@@ -214,7 +251,10 @@ test('SIGTERM lets calls end, and waits for no idle client', async (t) => {
   await server.line((entry) => entry.message?.startsWith('Draining'));
   await assert.rejects(openSocket(t, server), { code: 'ECONNREFUSED' });
   process.kill(engine.pid, 'SIGCONT');
-  assert.deepEqual((await results).map((result) => result.data), [[{ n: 1 }], [{ n: 1 }]]);
+  assert.deepEqual(
+    (await results).map((result) => result.data),
+    [[{ n: 1 }], [{ n: 1 }]],
+  );
   assert.deepEqual(await exited, [0, null]);
 });
 
@@ -233,7 +273,10 @@ test('/health gives up on a ClickHouse that hangs', async (t) => {
   process.kill(engine.pid, 'SIGSTOP');
   t.after(() => process.kill(engine.pid, 'SIGCONT'));
   const replies = await Promise.all([1, 2, 3].map(() => server.request('/health')));
-  assert.deepEqual(replies.map(({ status }) => status), [503, 503, 503]);
+  assert.deepEqual(
+    replies.map(({ status }) => status),
+    [503, 503, 503],
+  );
   process.kill(engine.pid, 'SIGCONT');
 });
 

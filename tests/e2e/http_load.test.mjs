@@ -20,20 +20,34 @@ const kinds = [
     query(`SELECT owner, ${n} AS n FROM ${tenant}.secret`),
     (reply) => assert.deepEqual(rowsOf(reply), [{ owner: tenant, n }]),
   ],
-  ({ n }) => [query(`SELECT 'v${n}' AS alias_${n}`), (reply) => assert.deepEqual(rowsOf(reply), [{ [`alias_${n}`]: `v${n}` }])],
+  ({ n }) => [
+    query(`SELECT 'v${n}' AS alias_${n}`),
+    (reply) => assert.deepEqual(rowsOf(reply), [{ [`alias_${n}`]: `v${n}` }]),
+  ],
   ({ n }) => [
     query(`SELECT toUInt32(number + ${n}) AS n FROM numbers(500)`),
-    (reply) => assert.deepEqual(rowsOf(reply).map((row) => row.n - n), [...Array(50).keys()]),
+    (reply) =>
+      assert.deepEqual(
+        rowsOf(reply).map((row) => row.n - n),
+        [...Array(50).keys()],
+      ),
   ],
   ({ neighbour }) => [
     query(`SELECT owner FROM ${neighbour}.secret`),
     (reply) => assert.match(textOf(reply), new RegExp(`^(Policy denied|Refused).*${neighbour}`, 's')),
   ],
-  ({ tenant }) => [query(`DROP TABLE ${tenant}.secret`), (reply) => assert.match(textOf(reply), /^(Policy denied|Refused)/)],
+  ({ tenant }) => [
+    query(`DROP TABLE ${tenant}.secret`),
+    (reply) => assert.match(textOf(reply), /^(Policy denied|Refused)/),
+  ],
   ({ n }) => [query(`SELECT ${n} FROM WHERE (`), (reply) => assert.match(textOf(reply), /^Refused/)],
   ({ tenant }) => [
     toolCall('list_databases', {}),
-    (reply) => assert.deepEqual(JSON.parse(textOf(reply)).map((database) => database.name), [tenant]),
+    (reply) =>
+      assert.deepEqual(
+        JSON.parse(textOf(reply)).map((database) => database.name),
+        [tenant],
+      ),
   ],
   ({ tenant, n }) => [
     toolCall('execute', { sql: `INSERT INTO ${tenant}.sink VALUES (${n})` }),

@@ -37,7 +37,10 @@ for (const [name, options] of Object.entries({
     assert.ok((await client.listTools()).tools.some((tool) => tool.name === 'query'));
     const numbers = [1, 2, 3, 4, 5, 6];
     const results = await Promise.all(numbers.map((n) => json('query', { sql: `SELECT ${n} AS n` })));
-    assert.deepEqual(results.map((result) => result.data[0].n), numbers);
+    assert.deepEqual(
+      results.map((result) => result.data[0].n),
+      numbers,
+    );
     assert.match(await error('query', { sql: 'SELECT 1; SELECT 2' }), /^Refused/);
   });
 }
@@ -59,7 +62,10 @@ test('a batch is answered up to 2025-03-26, and refused from then on', async () 
   const batch = [select(1), { jsonrpc: '2.0', method: 'notifications/initialized' }, rpc('ping'), 5];
   const headers = await openSession(gateway, { revision: '2025-03-26' });
   const { json } = await gateway.post(batch, { headers });
-  assert.deepEqual(json.map((reply) => reply.id ?? reply.error.code), [batch[0].id, batch[2].id, -32600]);
+  assert.deepEqual(
+    json.map((reply) => reply.id ?? reply.error.code),
+    [batch[0].id, batch[2].id, -32600],
+  );
   assert.equal((await gateway.post([batch[1]], { headers })).status, 202);
   assert.equal((await gateway.post([], { headers })).status, 400);
   assert.equal((await gateway.post(Array(33).fill(rpc('ping')), { headers })).status, 413);
@@ -118,7 +124,11 @@ test('a session belongs to its identity, and ends with DELETE', async (t) => {
 });
 
 test('a call needs no session, or may bring any other', async () => {
-  for (const headers of [{}, { 'mcp-session-id': 'from-the-server-that-ran-here-before' }, await openSession(replica)]) {
+  for (const headers of [
+    {},
+    { 'mcp-session-id': 'from-the-server-that-ran-here-before' },
+    await openSession(replica),
+  ]) {
     assert.deepEqual(rowsOf(await gateway.post(select(2), { headers })), [{ n: 2 }]);
   }
   await gateway.line((record) => record.decision === 'ALLOW' && record.client === 'bare/7');

@@ -73,7 +73,8 @@ export async function serve(t, env, { args = [] } = {}) {
   async function stop() {
     child.kill('SIGTERM');
     const [status, signal] = await closed;
-    if (status !== 0) throw new Error(`the gateway ended with ${status ?? signal}: ${JSON.stringify(stderr.slice(-5))}`);
+    if (status !== 0)
+      throw new Error(`the gateway ended with ${status ?? signal}: ${JSON.stringify(stderr.slice(-5))}`);
   }
   t.after(stop);
   const line = (matches) => until(() => stderr.find(matches), `a line on stderr: ${matches}`);
