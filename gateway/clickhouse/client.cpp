@@ -141,7 +141,7 @@ class Call {
     if (cancelled) return fail(Kind::Cancelled, "The query was cancelled." + tail);
     const std::chrono::duration<double> limit =
         delivery.end == End::Silent ? delivery.site.connection->send_receive_timeout : query_.timeout;
-    return fail(Kind::Timeout, std::format("Query timed out after {} seconds.{}", limit.count(), tail));
+    return fail(Kind::Timeout, std::format("The query timed out ({}), and ClickHouse was told to stop it.{}", limit, tail));
   }
 
   Pool& pool_;

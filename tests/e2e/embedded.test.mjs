@@ -1,0 +1,102 @@
+// The embedded engine, as the gateway's child.
+import assert from 'node:assert/strict';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+
+import { scratchFolder, startEngine, until } from './support/engine.mjs';
+import { connect, run } from './support/gateway.mjs';
+import { endless } from './support/upstream.mjs';
+
+const writable = { CLICKHOUSE_MODE: 'read-write' };
+const rows = async (gateway, sql) => (await gateway.json('query', { sql })).data;
+const procFile = (pid, name) => readFileSync(`/proc/${pid}/${name}`, 'utf8');
+const hasEnded = (pid) => !existsSync(`/proc/${pid}/exe`);
+
+function childOf({ pid }) {
+  const parentOf = (other) => /PPid:\s*(\d+)/.exec(procFile(other, 'status'))[1];
+  return Number(
+    readdirSync('/proc').find((other) => {
+      try {
+        return parentOf(other) === String(pid) && /^\d+$/.test(other);
+      } catch {
+        return false; // Not a process, or one that has just ended.
+      }
+    }),
+  );
+}
+
+test('it starts at first use, gets no secret, and lets nobody else in', async (t) => {
+  const gateway = await connect(t, { SOME_SECRET: 'hunter2' });
+  assert.ok(Number.isNaN(childOf(gateway)));
+  const [{ port }] = await rows(gateway, "SELECT getServerPort('http_port') AS port");
+  const child = childOf(gateway);
+  assert.doesNotMatch(procFile(child, 'environ') + procFile(child, 'cmdline'), /hunter2|[0-9a-f]{32}|Basic/);
+  for (const headers of [{}, { authorization: `Basic ${btoa('default:')}` }, { 'x-clickhouse-user': 'chgate' }]) {
+    const reply = await fetch(`http://127.0.0.1:${port}/`, { method: 'POST', body: 'SELECT 1', headers });
+    assert.equal(reply.status, 404);
+  }
+});
+
+test('it reads CSV and Parquet under the file roots, and no file as a table', async (t) => {
+  const [inside, outside] = [scratchFolder(), scratchFolder()];
+  for (const folder of [inside, outside]) writeFileSync(join(folder, 'a.csv'), 'n,s\n1,one\n');
+  await run(['engine', `--query=INSERT INTO FUNCTION file('${inside}/b.parquet') SELECT 2 AS n`]);
+  const gateway = await connect(t, { CHGATE_FILE_ROOTS: inside });
+  assert.deepEqual(await rows(gateway, "SELECT * FROM file('a.csv')"), [{ n: 1, s: 'one' }]);
+  assert.deepEqual(await rows(gateway, `SELECT * FROM file('${inside}/b.parquet')`), [{ n: 2 }]);
+  for (const database of ['', 'default.', 'chgate_startup.']) {
+    const sql = `SELECT * FROM ${database}\`${outside}/a.csv\``;
+    assert.doesNotMatch(await gateway.error('query', { sql }), /\bone\b.*\bn\b/);
+  }
+});
+
+test('a data folder is shared with chDB, survives a crash, and serves one gateway at a time', async (t) => {
+  const env = { ...writable, CHDB_DATA_PATH: join(scratchFolder(), 'my data') };
+  const chdb = (sql) => run(['engine', `--path=${env.CHDB_DATA_PATH}`, `--query=${sql}`]);
+  await chdb('CREATE TABLE t ORDER BY n AS SELECT 1 AS n');
+  const gateway = await connect(t, env);
+  await gateway.json('execute', { sql: 'INSERT INTO t VALUES (2)' });
+  const second = await connect(t, env);
+  assert.match(await second.error('query', { sql: 'SELECT 1' }), /my data is in use .*CHDB_DATA_PATH/);
+
+  process.kill(childOf(gateway), 'SIGKILL');
+  assert.deepEqual(await rows(gateway, 'SELECT sum(n) AS total FROM t'), [{ total: 3 }]);
+  const child = childOf(gateway);
+  await gateway.client.close();
+  await until(() => hasEnded(child));
+  assert.equal((await chdb('SELECT sum(n) FROM t')).stdout, '3\n');
+});
+
+test('it ends, and leaves nothing, when the gateway is killed during a write', async (t) => {
+  const temporary = scratchFolder();
+  const gateway = await connect(t, { ...writable, TMPDIR: temporary });
+  await gateway.json('execute', { sql: 'CREATE TABLE t (n UInt8) ENGINE = Memory' });
+  const call = gateway.call('execute', { sql: `INSERT INTO t ${endless('orphan')}` });
+  await until(async () => (await rows(gateway, "SELECT 1 FROM system.processes WHERE query LIKE 'INSERT%orphan%'")).length);
+  const child = childOf(gateway);
+  assert.equal(readdirSync(temporary).length, 1);
+  process.kill(gateway.pid, 'SIGKILL');
+  await assert.rejects(call);
+  await until(() => hasEnded(child), 'the engine to end', 20_000);
+  assert.deepEqual(readdirSync(temporary), []);
+});
+
+test('it runs beside a remote server', async (t) => {
+  const remote = await startEngine();
+  t.after(() => remote.stop());
+  const gateway = await connect(t, { ...remote.official, CHDB_ENABLED: 'true' });
+  const query = 'SELECT currentUser() AS user';
+  assert.deepEqual((await gateway.json('run_query', { query })).rows, [['default']]);
+  assert.deepEqual(await gateway.json('run_chdb_select_query', { query }), [{ user: 'chgate' }]);
+});
+
+test('a missing or broken library is explained', async (t) => {
+  for (const [library, cause] of [
+    [join(scratchFolder(), 'libchdb.so'), /CHGATE_LIBCHDB names .*npm pack/],
+    [import.meta.filename, /did not start: cannot load/],
+  ]) {
+    const gateway = await connect(t, { CHGATE_LIBCHDB: library });
+    assert.match(await gateway.error('query', { sql: 'SELECT 1' }), cause);
+  }
+});

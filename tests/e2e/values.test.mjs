@@ -1,0 +1,135 @@
+// Every type gives the same JSON, whatever the ClickHouse user may set.
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+
+import { startEngine } from './support/engine.mjs';
+import { connect } from './support/gateway.mjs';
+import { restrictedUsers } from './support/upstream.mjs';
+
+const oddFormats = `<output_format_json_quote_64bit_integers>0</output_format_json_quote_64bit_integers>
+  <date_time_output_format>unix_timestamp</date_time_output_format>`;
+const profiles = {
+  one: `<readonly>1</readonly>${oddFormats}`,
+  two: `<readonly>2</readonly><output_format_binary_write_json_as_string>1</output_format_binary_write_json_as_string>`,
+  locked: `<max_execution_time>100</max_execution_time><constraints><max_execution_time><const/></max_execution_time>
+    <max_result_rows><max>5</max></max_result_rows><readonly><const/></readonly>
+    <output_format_parallel_formatting><const/></output_format_parallel_formatting></constraints>`,
+};
+const engine = await startEngine({ ...restrictedUsers(profiles), config: '<timezone>UTC</timezone>' });
+after(() => engine.stop());
+
+const safe = Number.MAX_SAFE_INTEGER;
+const values = [
+  ['255::UInt8', 255],
+  ['-128::Int8', -128],
+  ['-32768::Int16', -32768],
+  ['4294967295::UInt32', 4294967295],
+  [`${safe}::UInt64`, safe],
+  [`-${safe}::Int64`, -safe],
+  ['9007199254740992::UInt64', '9007199254740992'],
+  ['-9007199254740992::Int64', '-9007199254740992'],
+  ['-9223372036854775808::Int64', '-9223372036854775808'],
+  ['18446744073709551615', '18446744073709551615'],
+  ['-7::Int128', -7],
+  [`toInt128('${-(2n ** 64n)}')`, `${-(2n ** 64n)}`],
+  [`toUInt128('${10n ** 38n}')`, `${10n ** 38n}`],
+  [`toInt256('${-(2n ** 255n)}')`, `${-(2n ** 255n)}`],
+  [`toUInt256('${2n ** 256n - 1n}')`, `${2n ** 256n - 1n}`],
+  ['[[18446744073709551615, 1]]', [['18446744073709551615', 1]]],
+  ['0.1::Float32', 0.1],
+  ['1e300', 1e300],
+  ['1.5::BFloat16', 1.5],
+  ['[nan, inf, -inf, NULL]', ['NaN', 'Infinity', '-Infinity', null]],
+  ["toDecimal32('1.5', 3)", '1.500'],
+  ["toDecimal64('-0.001', 5)", '-0.00100'],
+  ["toDecimal128('12345678901234567890123', 0)", '12345678901234567890123'],
+  [`toDecimal256('-0.${'9'.repeat(75)}', 75)`, `-0.${'9'.repeat(75)}`],
+  ['true', true],
+  [String.raw`'a"\\\n\0é😀'`, 'a"\\\n\0é😀'],
+  ["unhex('C328')", 'c328'],
+  ["[unhex('EDA080')]", ['eda080']],
+  ["MD5('a')", '0cc175b9c0f1b6a831c399e269772661'],
+  ["toFixedString('ab', 3)", 'ab\0'],
+  ["toLowCardinality(toNullable('x'))", 'x'],
+  ['NULL::Nullable(UInt8)', null],
+  [String.raw`CAST(-1, 'Enum8(\'it\\\'s, (=\' = -1, \'b\' = 2)')`, "it's, (="],
+  [String.raw`CAST(-300, 'Enum16(\'a\\nb\' = -300)')`, 'a\nb'],
+  ["toDate('2149-06-06')", '2149-06-06'],
+  ["toDate32('1900-01-01')", '1900-01-01'],
+  ['toDateTime(4294967295)', '2106-02-07 06:28:15'],
+  ["toDateTime(1700000000, 'Asia/Tokyo')", '2023-11-15 07:13:20+09:00'],
+  ["toDateTime64('1969-12-31 23:59:59.250', 3, 'UTC')", '1969-12-31 23:59:59.250'],
+  ["toDateTime64('2024-07-01 12:00:00.123456789', 9, 'America/St_Johns')", '2024-07-01 12:00:00.123456789-02:30'],
+  ["toDateTime64('2024-07-01 12:00:00', 0)", '2024-07-01 12:00:00'],
+  ["'-100:02:03'::Time", '-100:02:03'],
+  ["'1:02:03.5'::Time64(3)", '01:02:03.500'],
+  ['INTERVAL 3 DAY', 3],
+  ["toUUID('01234567-89ab-cdef-0123-456789abcdee')", '01234567-89ab-cdef-0123-456789abcdee'],
+  ["toIPv4('1.2.3.4')", '1.2.3.4'],
+  ["toIPv6('2001:db8::1')", '2001:db8::1'],
+  ['[]', []],
+  ["(1, 'a', tuple())", [1, 'a', []]],
+  ["CAST((1, (2, 3)), 'Tuple(a UInt8, `b c,(` Tuple(Int8, Int8))')", { a: 1, 'b c,(': [2, 3] }],
+  ["map(1, ['a'], 2, [])", { 1: ['a'], 2: [] }],
+  ["map(toDate('2024-01-01'), 18446744073709551615)", { '2024-01-01': '18446744073709551615' }],
+  ["CAST([(1, 'a')], 'Nested(n UInt8, s String)')", [{ n: 1, s: 'a' }]],
+  ["CAST(7, 'SimpleAggregateFunction(sum, UInt64)')", 7],
+  ["CAST((1., 2.), 'Point')", [1, 2]],
+  ["CAST([[[(1., 2.)]]], 'MultiPolygon')", [[[[1, 2]]]]],
+  ["CAST(CAST([(1., 2.)], 'LineString'), 'Geometry')", [[1, 2]]],
+  ["CAST([1, 2], 'QBit(Float32, 2)')", [1, 2]],
+  ["CAST(18446744073709551615, 'Variant(String, UInt64)')", '18446744073709551615'],
+  ["[CAST(NULL, 'Variant(String, UInt64)')]", [null]],
+  ["[CAST(nan, 'Dynamic'), NULL]", ['NaN', null]],
+  [
+    `CAST('{"a":{"b":9007199254740993,"c":{"d":true}},"a-":1,"l":[{"x":1.5}],"q":1}',
+       'JSON(max_dynamic_paths=1, z.y Nullable(UInt8), SKIP q)')`,
+    { a: { b: '9007199254740993', c: { d: true } }, 'a-': 1, l: [{ x: 1.5 }], z: { y: null } },
+  ],
+];
+const selectAll = (wrap) => `SELECT ${values.map(([sql], i) => `${wrap(sql)} AS c${i}`).join(', ')}`;
+
+for (const user of ['default', ...Object.keys(profiles)]) {
+  test(`every type, for the user ${user}`, async (t) => {
+    const gateway = await connect(t, { ...engine.official, CLICKHOUSE_USER: user });
+    // Within a Dynamic value, the type is sent in another form.
+    for (const wrap of [(sql) => sql, (sql) => `CAST(tuple(${sql}), 'Dynamic')`]) {
+      const [row] = (await gateway.json('run_query', { query: selectAll(wrap) })).rows;
+      const unwrap = wrap('') === '' ? (value) => value : ([value]) => value;
+      values.forEach(([sql, expected], i) => assert.deepEqual(unwrap(row[i]), expected, wrap(sql)));
+    }
+  });
+}
+
+test('what RowBinary cannot delimit comes as text, beside exact values', async (t) => {
+  const gateway = await connect(t, { ...engine.official, CLICKHOUSE_USER: 'one' });
+  const query = 'SELECT sumState(255 + number) AS `a``b`, nan AS n, sumState(255) FROM numbers(1) -- states';
+  const state = 'ff00000000000000';
+  assert.deepEqual(await gateway.json('run_query', { query }).then(({ rows }) => rows), [[state, 'NaN', state]]);
+  assert.equal((await gateway.json('run_query', { query: 'SELECT tuple() FROM numbers(2)' })).rows.length, 2);
+});
+
+test('totals and extremes are not taken for rows, and an empty result keeps its columns', async (t) => {
+  const gateway = await connect(t, engine.official);
+  const query = 'SELECT number AS n, count() FROM numbers(2) GROUP BY n WITH TOTALS ORDER BY n SETTINGS extremes = 1';
+  const result = await gateway.json('run_query', { query });
+  assert.deepEqual(result.rows.flat(), [0, 1, 1, 1]);
+  assert.match(result.notice, /WITH ROLLUP/);
+  assert.deepEqual((await gateway.json('run_query', { query: 'SELECT 1 AS a WHERE 0' })).columns, ['a']);
+});
+
+test('rows as objects keep every column of one name, and times have no offset', async (t) => {
+  const gateway = await connect(t, engine.tiered);
+  const sql = "SELECT 1 AS a, a, 2 AS a_2, toDateTime(0) AS t SETTINGS session_timezone = 'Asia/Tokyo'";
+  assert.deepEqual((await gateway.json('query', { sql })).data, [{ a: 1, a_3: 1, a_2: 2, t: '1970-01-01 09:00:00' }]);
+});
+
+test('local times agree with the server across changes of offset', async (t) => {
+  const gateway = await connect(t, { ...engine.tiered, CLICKHOUSE_MAX_ROWS: '0', CHGATE_MAX_BYTES: '0' });
+  const zones = ['America/New_York', 'Europe/Berlin', 'Europe/Dublin', 'Asia/Kolkata', 'Australia/Lord_Howe', 'Etc/GMT+5'];
+  const pairs = zones.map((zone) => `(toDateTime(s, '${zone}'), toString(toDateTime(s, '${zone}')))`);
+  const sql = `WITH 1000000000 + number * 999983 AS s SELECT (${pairs}) AS times FROM numbers(2000)`;
+  const { data } = await gateway.json('query', { sql });
+  assert.equal(data.length, 2000);
+  for (const [ours, theirs] of data.flatMap((row) => row.times)) assert.equal(ours, theirs);
+});
