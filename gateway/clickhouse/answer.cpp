@@ -107,8 +107,8 @@ std::string Answer::describe_foreign(const Site& site) const {
   std::string_view advice = "Check the port and the path: ClickHouse's HTTP port is 8123, or 8443 with TLS.";
   if (is_gateway_failure()) advice = "A balancer or proxy there could not reach ClickHouse.";
   if (head_.status == 407) advice = "Check the user and the password in the proxy's address.";
-  return std::format("{} did not answer as ClickHouse does (HTTP status {}{}). {}{}", site.address(), head_.status, quoted,
-                     advice, site.port_hint());
+  return std::format("{} did not answer as ClickHouse does (HTTP status {}{}). {}{}", site.address(), head_.status,
+                     quoted, advice, site.port_hint());
 }
 
 std::vector<std::string> Answer::opaque_columns() const {

@@ -53,7 +53,8 @@ Clock::time_point deadline_of(const Query& query) {
 std::string with_text_columns(std::string_view sql, const std::vector<std::string>& columns) {
   std::string replacements;
   for (const std::string& column : std::set(columns.begin(), columns.end())) {
-    replacements += std::format("{0}toString({1}) AS {1}", replacements.empty() ? "" : ", ", grammar::quote_name(column));
+    replacements +=
+        std::format("{0}toString({1}) AS {1}", replacements.empty() ? "" : ", ", grammar::quote_name(column));
   }
   return std::format("SELECT * REPLACE ({}) FROM (\n{}\n)", replacements, sql);
 }
@@ -96,10 +97,11 @@ class Call {
   Outcome attempt(Request& request, const Plan& plan, const std::string& id) {
     request.parameters.erase("query_id");
     request.parameters.emplace("query_id", id);
-    Answer answer({.shape = query_.shape,
-                   .max_rows = plan.max_rows,
-                   .max_bytes = is_change() ? 0 : query_.max_bytes,
-                   .style = {.zone_offsets = query_.shape == RowShape::Arrays, .objects_as_text = plan.objects_as_text}});
+    Answer answer(
+        {.shape = query_.shape,
+         .max_rows = plan.max_rows,
+         .max_bytes = is_change() ? 0 : query_.max_bytes,
+         .style = {.zone_offsets = query_.shape == RowShape::Arrays, .objects_as_text = plan.objects_as_text}});
     const auto started = Clock::now();
     Delivery delivery = pool_.send(request, answer, !is_change());
     std::optional<Outcome> outcome = answer.conclude(delivery, query_.account);
@@ -141,7 +143,8 @@ class Call {
     if (cancelled) return fail(Kind::Cancelled, "The query was cancelled." + tail);
     const std::chrono::duration<double> limit =
         delivery.end == End::Silent ? delivery.site.connection->send_receive_timeout : query_.timeout;
-    return fail(Kind::Timeout, std::format("The query timed out ({}), and ClickHouse was told to stop it.{}", limit, tail));
+    return fail(Kind::Timeout,
+                std::format("The query timed out ({}), and ClickHouse was told to stop it.{}", limit, tail));
   }
 
   Pool& pool_;
@@ -263,7 +266,9 @@ std::expected<std::string, Error> Client::default_database(const Account& accoun
   if (!configured || !configured->empty()) return configured;
   if (auto known = state_->remembered(account)) return std::move(known->default_database);
   const Query caller{.account = account};
-  return state_->learn(caller, deadline_of(caller)).transform([](const State::Known& known) { return known.default_database; });
+  return state_->learn(caller, deadline_of(caller)).transform([](const State::Known& known) {
+    return known.default_database;
+  });
 }
 
 std::expected<void, Error> Client::ping(std::chrono::milliseconds timeout) {

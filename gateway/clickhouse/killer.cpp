@@ -50,8 +50,10 @@ bool Killer::try_once(const Target& target) {
 std::optional<std::expected<Result, Error>> Killer::send(const Target& target, std::string_view sql,
                                                          UrlParameters parameters) {
   parameters.emplace("default_format", kWireFormat);
-  const Request request{
-      .body = sql, .parameters = std::move(parameters), .account = target.account, .deadline = Clock::now() + kTimeLimit};
+  const Request request{.body = sql,
+                        .parameters = std::move(parameters),
+                        .account = target.account,
+                        .deadline = Clock::now() + kTimeLimit};
   Answer answer;
   return answer.conclude(pool_.send_to(target.site, request, answer), target.account);
 }

@@ -29,7 +29,8 @@ class Killer {
  private:
   void pursue(const Target& target);
   bool try_once(const Target& target);
-  std::optional<std::expected<Result, Error>> send(const Target& target, std::string_view sql, UrlParameters parameters);
+  std::optional<std::expected<Result, Error>> send(const Target& target, std::string_view sql,
+                                                   UrlParameters parameters);
 
   Pool& pool_;
   std::mutex mutex_;

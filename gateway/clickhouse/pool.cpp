@@ -36,7 +36,8 @@ Delivery Pool::send_on_new_link(const Request& request, Receiver& receiver) {
   for (size_t tried = 0; tried < replicas.size() && !request.cancelled.stop_requested(); ++tried) {
     // A replica that does not answer leaves time for the others.
     Clock::duration wait = (request.deadline - Clock::now()) / static_cast<int64_t>(replicas.size() - tried);
-    if (const auto limit = (*connection)->connect_timeout; limit.count() > 0) wait = std::min<Clock::duration>(wait, limit);
+    if (const auto limit = (*connection)->connect_timeout; limit.count() > 0)
+      wait = std::min<Clock::duration>(wait, limit);
     auto link = std::make_unique<Link>(Site{*connection, replicas[tried]}, trust_,
                                        std::max<Clock::duration>(wait, std::chrono::milliseconds(1)));
     Delivery delivery = link->exchange(request, receiver);

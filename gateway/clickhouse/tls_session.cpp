@@ -15,7 +15,8 @@ namespace {
 std::string take_openssl_error() {
   const auto code = ERR_get_error();
   ERR_clear_error();
-  const char* const reason = ERR_SYSTEM_ERROR(code) ? std::strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
+  const char* const reason =
+      ERR_SYSTEM_ERROR(code) ? std::strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
   return reason != nullptr ? reason : "it is not in PEM form";
 }
 
@@ -34,7 +35,8 @@ std::expected<X509_STORE*, std::string> TrustStore::get(const Tls& tls) {
     std::shared_ptr<SSL_CTX> holder(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
     if (!tls.ca_file.empty()) {
       if (SSL_CTX_load_verify_file(holder.get(), tls.ca_file.c_str()) != 1) {
-        return std::unexpected(std::format("Cannot load CLICKHOUSE_CA_CERT {}: {}.", tls.ca_file, take_openssl_error()));
+        return std::unexpected(
+            std::format("Cannot load CLICKHOUSE_CA_CERT {}: {}.", tls.ca_file, take_openssl_error()));
       }
     } else if (tls.system_trust_store) {
       use_system_trust_store(holder.get());
@@ -77,8 +79,10 @@ void TlsSession::load_client_certificate(SSL_CTX* context, const Tls& tls) {
     fault_ = std::format("Cannot load CLICKHOUSE_CLIENT_CERT {}: {}.", tls.client_certificate, take_openssl_error());
   } else if (SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) != 1 ||
              SSL_CTX_check_private_key(context) != 1) {
-    fault_ = std::format("Cannot load the key in {}: {}. CLICKHOUSE_CLIENT_CERT_KEY must name the certificate's own key, "
-                         "without a password.", key, take_openssl_error());
+    fault_ = std::format(
+        "Cannot load the key in {}: {}. CLICKHOUSE_CLIENT_CERT_KEY must name the certificate's own key, "
+        "without a password.",
+        key, take_openssl_error());
   }
 }
 
@@ -89,7 +93,8 @@ bool TlsSession::accepts(SSL* session) {
   if (result == X509_V_OK) return true;
   if (result == X509_V_ERR_HOSTNAME_MISMATCH || result == X509_V_ERR_IP_ADDRESS_MISMATCH) {
     fault_ = std::format(
-        "its TLS certificate is not for {}. Use a name that is in it, or set CLICKHOUSE_SERVER_HOST_NAME to one.", name_);
+        "its TLS certificate is not for {}. Use a name that is in it, or set CLICKHOUSE_SERVER_HOST_NAME to one.",
+        name_);
   } else {
     fault_ = std::format("its TLS certificate is not trusted ({}). For a private authority, set CLICKHOUSE_CA_CERT.",
                          X509_verify_cert_error_string(result));

@@ -77,7 +77,8 @@ std::optional<Type> enumeration(uint64_t width, const Arguments& arguments) {
 
 std::optional<Type> object(Arguments arguments) {
   std::erase_if(arguments, [](std::string_view text) {
-    return text.starts_with("SKIP ") || text.starts_with("max_dynamic_paths=") || text.starts_with("max_dynamic_types=");
+    return text.starts_with("SKIP ") || text.starts_with("max_dynamic_paths=") ||
+           text.starts_with("max_dynamic_types=");
   });
   auto type = compound(Kind::Object, arguments);
   return type && type->names.size() == type->parts.size() ? type : std::nullopt;
@@ -91,15 +92,15 @@ std::optional<Type> nested(const Arguments& arguments) {
 
 std::optional<Type> plain(std::string_view name) {
   static const std::map<std::string_view, std::pair<Kind, uint64_t>> kPlain = {
-      {"Nothing", {Kind::Nothing, 0}},  {"Bool", {Kind::Bool, 1}},         {"UInt8", {Kind::Unsigned, 1}},
-      {"UInt16", {Kind::Unsigned, 2}},  {"UInt32", {Kind::Unsigned, 4}},   {"UInt64", {Kind::Unsigned, 8}},
+      {"Nothing", {Kind::Nothing, 0}},   {"Bool", {Kind::Bool, 1}},         {"UInt8", {Kind::Unsigned, 1}},
+      {"UInt16", {Kind::Unsigned, 2}},   {"UInt32", {Kind::Unsigned, 4}},   {"UInt64", {Kind::Unsigned, 8}},
       {"UInt128", {Kind::Unsigned, 16}}, {"UInt256", {Kind::Unsigned, 32}}, {"Int8", {Kind::Signed, 1}},
-      {"Int16", {Kind::Signed, 2}},     {"Int32", {Kind::Signed, 4}},      {"Int64", {Kind::Signed, 8}},
-      {"Int128", {Kind::Signed, 16}},   {"Int256", {Kind::Signed, 32}},    {"BFloat16", {Kind::Float, 2}},
-      {"Float32", {Kind::Float, 4}},    {"Float64", {Kind::Float, 8}},     {"String", {Kind::String, 0}},
-      {"Date", {Kind::Date, 2}},        {"Date32", {Kind::Date, 4}},       {"DateTime", {Kind::DateTime, 4}},
-      {"Time", {Kind::Time, 4}},        {"UUID", {Kind::Uuid, 16}},        {"IPv4", {Kind::Address, 4}},
-      {"IPv6", {Kind::Address, 16}},    {"Dynamic", {Kind::Dynamic, 0}},   {"JSON", {Kind::Object, 0}}};
+      {"Int16", {Kind::Signed, 2}},      {"Int32", {Kind::Signed, 4}},      {"Int64", {Kind::Signed, 8}},
+      {"Int128", {Kind::Signed, 16}},    {"Int256", {Kind::Signed, 32}},    {"BFloat16", {Kind::Float, 2}},
+      {"Float32", {Kind::Float, 4}},     {"Float64", {Kind::Float, 8}},     {"String", {Kind::String, 0}},
+      {"Date", {Kind::Date, 2}},         {"Date32", {Kind::Date, 4}},       {"DateTime", {Kind::DateTime, 4}},
+      {"Time", {Kind::Time, 4}},         {"UUID", {Kind::Uuid, 16}},        {"IPv4", {Kind::Address, 4}},
+      {"IPv6", {Kind::Address, 16}},     {"Dynamic", {Kind::Dynamic, 0}},   {"JSON", {Kind::Object, 0}}};
   static const std::map<std::string_view, std::string_view> kShapes = {
       {"Point", "Tuple(Float64, Float64)"},
       {"Ring", "Array(Point)"},

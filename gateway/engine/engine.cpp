@@ -158,7 +158,9 @@ class Child {
   uint16_t await_port(const fs::path& data) const {
     if (!report_.readable(kStartLimit)) throw std::runtime_error(std::format("it was not ready after {}", kStartLimit));
     std::string text(4096, '\0');
-    const auto filled = [&](ssize_t size) { return trim({text.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))}); };
+    const auto filled = [&](ssize_t size) {
+      return trim({text.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))});
+    };
     if (const auto port = parse_number<uint16_t>(filled(read(report_.get(), text.data(), text.size())))) return *port;
 
     const std::string_view cause = filled(pread(errors_.get(), text.data(), text.size(), 0));

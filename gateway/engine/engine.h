@@ -11,9 +11,9 @@
 namespace chgate::engine {
 
 struct Options {
-  std::filesystem::path library;            // CHGATE_LIBCHDB. Empty looks in the usual places.
-  std::filesystem::path data_path;          // CHDB_DATA_PATH. Empty keeps nothing.
-  std::filesystem::path working_directory;  // Where relative file names lead: the first file root, if any.
+  std::filesystem::path library;                     // CHGATE_LIBCHDB. Empty looks in the usual places.
+  std::filesystem::path data_path;                   // CHDB_DATA_PATH. Empty keeps nothing.
+  std::filesystem::path working_directory;           // Where relative file names lead: the first file root, if any.
   std::filesystem::path program = "/proc/self/exe";  // The `chgate` whose `engine` command is the child.
 };
 

@@ -70,8 +70,8 @@ std::string user_xml(std::string_view name, std::string_view profile, std::strin
 RealEngine::RealEngine(const EngineXml& xml) {
   std::ofstream(folder_.path() / "users.xml")
       << "<clickhouse><profiles><default><implicit_select>0</implicit_select></default>" << xml.profiles
-      << "</profiles><users>" << default_user_xml() << xml.users
-      << "</users><roles>" << xml.roles << "</roles><quotas><default/></quotas></clickhouse>";
+      << "</profiles><users>" << default_user_xml() << xml.users << "</users><roles>" << xml.roles
+      << "</roles><quotas><default/></quotas></clickhouse>";
   std::ofstream(folder_.path() / "config.xml")
       << "<clickhouse><users_config>" << (folder_.path() / "users.xml").string() << "</users_config>"
       << "<query_log><database>system</database><table>query_log</table></query_log>" << xml.config << "</clickhouse>";

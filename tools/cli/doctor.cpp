@@ -117,8 +117,8 @@ int doctor(const config::Variables& variables, const std::string& role) {
   }
   const auto roles = roles_to_check(*config, role);
   if (roles) {
-    Report::ok(std::format("configuration: profile {}",
-                           config->profile == policy::Profile::Official ? "official" : "tiered"));
+    Report::ok(
+        std::format("configuration: profile {}", config->profile == policy::Profile::Official ? "official" : "tiered"));
   } else {
     report.error("configuration: " + roles.error());
   }

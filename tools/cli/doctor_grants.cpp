@@ -102,7 +102,8 @@ class Inspector {
 
   // The first column of the result.
   std::expected<Words, clickhouse::Error> ask(std::string sql, Query::Effect effect = Query::Effect::Read) const {
-    const auto result = client_.run({.sql = std::move(sql), .effect = effect, .database = "system", .account = account_});
+    const auto result =
+        client_.run({.sql = std::move(sql), .effect = effect, .database = "system", .account = account_});
     if (!result) return std::unexpected(result.error());
     Words values;
     for (const Json& row : Json::parse(result->rows)) {

@@ -9,7 +9,8 @@ namespace {
 using namespace std::string_literals;
 using State = RowReader::State;
 
-constexpr std::string_view kMessage = "Code: 395. DB::Exception: boom. (FUNCTION_THROW_IF_VALUE_IS_NON_ZERO) (version 1)";
+constexpr std::string_view kMessage =
+    "Code: 395. DB::Exception: boom. (FUNCTION_THROW_IF_VALUE_IS_NON_ZERO) (version 1)";
 
 std::string counted(std::string_view text) { return static_cast<char>(text.size()) + std::string(text); }
 std::string header(std::string_view type) { return "\1" + counted("x") + counted(type); }
