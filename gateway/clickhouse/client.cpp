@@ -113,8 +113,7 @@ class Call {
     }
     if (!outcome) return explain(delivery, id);
 
-    const bool stopped_itself = plan.server_stops_at_cap && *outcome && (*outcome)->cut == Result::Cut::AtRows;
-    if (delivery.end == End::Abandoned && !stopped_itself) killer_.kill({delivery.site, query_.account, id});
+    if (delivery.end == End::Abandoned) killer_.kill({delivery.site, query_.account, id});
     if (*outcome) {
       (*outcome)->query_id = id;
       (*outcome)->elapsed_seconds = std::chrono::duration<double>(Clock::now() - started).count();

@@ -83,23 +83,12 @@ class Profile::Planner {
     }
   }
 
+  // The cap is not sent as max_result_rows with `break`: a shard would apply that to its operand of an EXCEPT too.
   void plan_rows() {
     const auto own_rows = static_cast<uint64_t>(number("max_result_rows"));
     plan_.silent_row_limit =
         lower_limit(throws("result_overflow_mode") ? 0 : own_rows, static_cast<uint64_t>(number("limit")));
     plan_.max_rows = lower_limit(query_.max_rows, plan_.silent_row_limit);
-    // One more row than the cap proves that the result was cut. `break` would also silence any other result limit,
-    // and the query cache refuses it.
-    const uint64_t wanted = query_.max_rows + 1;
-    if (wanted <= 1 || (own_rows != 0 && own_rows <= wanted) || number("max_result_bytes") != 0 ||
-        value("use_query_cache") == "1" || statement_.contains("use_query_cache") ||
-        statement_.contains("max_result_") || statement_.contains("result_overflow_mode")) {
-      return;
-    }
-    if (!may_set("max_result_rows", std::to_string(wanted)) || !may_set("result_overflow_mode", "break")) return;
-    offer("max_result_rows", std::to_string(wanted));
-    offer("result_overflow_mode", "break");
-    plan_.server_stops_at_cap = true;
   }
 
   void plan_timer() {
@@ -150,9 +139,8 @@ class Profile::Planner {
 
 std::string Profile::full_query() {
   return "SELECT currentDatabase(), groupArray([name, value, toString(readonly), ifNull(min, ''), ifNull(max, '')]) "
-         "FROM system.settings WHERE changed OR name IN ('readonly', 'max_result_rows', 'result_overflow_mode', "
-         "'max_execution_time', 'output_format_parallel_formatting', 'cancel_http_readonly_queries_on_client_close', "
-         "'replace_running_query')";
+         "FROM system.settings WHERE changed OR name IN ('readonly', 'max_execution_time', "
+         "'output_format_parallel_formatting', 'cancel_http_readonly_queries_on_client_close')";
 }
 
 std::string Profile::minimal_query() {

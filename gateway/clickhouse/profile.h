@@ -18,7 +18,6 @@ struct Plan {
   uint64_t max_rows = 0;
   // The user's own settings drop rows beyond this many without saying so. Zero if they do not.
   uint64_t silent_row_limit = 0;
-  bool server_stops_at_cap = false;
   bool objects_as_text = false;
   std::string notice;
 };

@@ -107,7 +107,7 @@ test('no cap cuts a write, and inline data may be longer than max_query_size', a
 
 test('an insert that fails is not reported as done, though the profile does not wait for inserts', async (t) => {
   const gateway = await gatewayAs(t, 'hasty', { CLICKHOUSE_ALLOW_WRITE_ACCESS: 'true' });
-  assert.match(await gateway.failure('INSERT INTO scratch.notes (id) FORMAT CSV\nnot a number'), /Cannot parse/);
+  assert.match(await gateway.failure('INSERT INTO scratch.notes (id) FORMAT CSV\nnot a number'), /INCORRECT_DATA/);
 });
 
 test('a failure is a readable tool error of bounded length', async (t) => {

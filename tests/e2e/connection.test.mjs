@@ -233,6 +233,7 @@ test('two shards: caps, kills, failover and a restart', async (t) => {
     ['SELECT count() FROM (SELECT id FROM whole GROUP BY id)', 200000],
     ['SELECT count() FROM whole WHERE id GLOBAL IN (SELECT id FROM far)', 400000],
     ['SELECT id FROM far EXCEPT SELECT id FROM far WHERE id < 199999', 199999],
+    ['SELECT count() FROM part JOIN far USING id', 200000],
     ['SELECT count() OVER () FROM whole', 400000],
     ['SELECT 7 FROM whole LIMIT 1 OFFSET 399999', 7],
   ]) {

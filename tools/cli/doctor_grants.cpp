@@ -100,7 +100,7 @@ class Inspector {
  public:
   Inspector(clickhouse::Client& client, const clickhouse::Account& account) : client_(client), account_(account) {}
 
-  // The first column of the result.
+  // The first column of the result. As a Change, it is sent without the gateway's own readonly.
   std::expected<Words, clickhouse::Error> ask(std::string sql, Query::Effect effect = Query::Effect::Read) const {
     const auto result =
         client_.run({.sql = std::move(sql), .effect = effect, .database = "system", .account = account_});
@@ -114,11 +114,11 @@ class Inspector {
 
   // False also on a server too old to be asked.
   bool holds(std::string_view privilege, const policy::TableName& table) const {
-    return ask(std::format("CHECK GRANT {} ON {}.{}", privilege, grammar::quote_name(table.database),
-                           table.name == "*" ? "*" : grammar::quote_name(table.name))) == Words{"1"};
+    const std::string name = table.name == "*" ? "*" : grammar::quote_name(table.name);
+    return ask(std::format("CHECK GRANT {} ON {}.{}", privilege, grammar::quote_name(table.database), name),
+               Query::Effect::Change) == Words{"1"};
   }
 
-  // A change is sent without the gateway's own readonly.
   std::string setting(std::string_view name) const {
     const auto values = ask(std::format("SELECT toString(getSetting('{}'))", name), Query::Effect::Change);
     return values && !values->empty() ? values->front() : "";
