@@ -83,6 +83,8 @@ std::optional<std::expected<Result, Error>> Answer::conclude(const Delivery& del
   return std::nullopt;
 }
 
+bool Answer::is_gateway_failure() const { return !head_.from_clickhouse && head_.status >= 500 && !code_in(text_); }
+
 Error Answer::refusal(const Site& site, const Account& account) const {
   const auto code = head_.exception_code.empty() ? code_in(text_) : parse_number<int>(head_.exception_code);
   if (!code && head_.status == 200 && !head_.format.empty()) {

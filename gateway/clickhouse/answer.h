@@ -21,7 +21,7 @@ class Answer : public Receiver {
   std::optional<std::expected<Result, Error>> conclude(const Delivery& delivery, const Account& account);
 
   // The status of a balancer or proxy that could not reach ClickHouse.
-  bool is_gateway_failure() const { return !head_.from_clickhouse && head_.status >= 502 && head_.status <= 504; }
+  bool is_gateway_failure() const;
   std::string describe_foreign(const Site& site) const;
   // The columns that must be asked for as text.
   std::vector<std::string> opaque_columns() const;

@@ -116,6 +116,23 @@ std::pair<int64_t, uint64_t> divide_down(int64_t number, int64_t divisor) {
 
 uint64_t magnitude(int64_t number) { return number < 0 ? -static_cast<uint64_t>(number) : number; }
 
+template <typename Signed>
+int64_t load(std::string_view raw, bool is_signed) {
+  std::make_unsigned_t<Signed> bits = 0;
+  std::memcpy(&bits, raw.data(), sizeof bits);
+  return is_signed ? int64_t{static_cast<Signed>(bits)} : static_cast<int64_t>(bits);
+}
+
+// The usual case, which needs no long arithmetic and no quotes.
+std::optional<int64_t> as_small_integer(std::string_view raw, bool is_signed) {
+  if (raw.size() == 1) return load<int8_t>(raw, is_signed);
+  if (raw.size() == 2) return load<int16_t>(raw, is_signed);
+  if (raw.size() == 4) return load<int32_t>(raw, is_signed);
+  if (raw.size() != 8) return std::nullopt;
+  const int64_t number = load<int64_t>(raw, is_signed);
+  return (is_signed || number >= 0) && magnitude(number) <= kLargestExact ? std::optional(number) : std::nullopt;
+}
+
 void put_date(Backwards& text, int64_t days) {
   const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{days}}};
   text.put(unsigned{date.day()}, 2);
@@ -170,6 +187,11 @@ std::optional<int64_t> Zone::offset_at(int64_t unix_seconds) const {
 }
 
 void append_integer(std::string& out, std::string_view raw, bool is_signed) {
+  if (const auto small = as_small_integer(raw, is_signed)) {
+    std::array<char, 24> text;
+    out.append(text.data(), std::to_chars(text.data(), text.data() + text.size(), *small).ptr - text.data());
+    return;
+  }
   Wide number(raw, is_signed);
   const bool quoted = !number.exact_as_double();
   Backwards text;

@@ -12,7 +12,8 @@ const profiles = {
   one: '<readonly>1</readonly>',
   two: '<readonly>2</readonly>',
   strict: '<max_result_rows>5</max_result_rows><constraints><max_result_rows><max>5</max></max_result_rows></constraints>',
-  lenient: '<max_result_rows>5</max_result_rows><max_execution_time>0.3</max_execution_time>',
+  lenient: '<max_result_rows>5</max_result_rows>',
+  timed: '<max_execution_time>0.3</max_execution_time>',
   narrow: '<max_result_bytes>100</max_result_bytes>',
   quiet: `<readonly>1</readonly><max_result_rows>5</max_result_rows><max_block_size>1</max_block_size>${breaks}`,
   partial: '<max_rows_to_read>10</max_rows_to_read><read_overflow_mode>break</read_overflow_mode>',
@@ -124,7 +125,7 @@ test("the user's stricter limits hold, whether or not it could raise them", asyn
     assert.equal((await gateway.query('SELECT * FROM numbers(5)')).rows.length, 5);
     assert.match(await gateway.failure('SELECT * FROM numbers(6)'), /TOO_MANY_ROWS_OR_BYTES/);
   }
-  assert.match(await (await gatewayAs(t, 'lenient')).failure('SELECT max(sleep(0.1)) FROM numbers(9999999)'), /TIMEOUT_EX/);
+  assert.match(await (await gatewayAs(t, 'timed')).failure('SELECT max(sleep(0.1)) FROM numbers(9999999)'), /TIMEOUT_EX/);
   assert.match(await (await gatewayAs(t, 'narrow')).failure('SELECT * FROM numbers(900)'), /TOO_MANY_ROWS_OR_BYTES/);
 });
 

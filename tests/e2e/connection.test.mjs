@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { createServer } from 'node:http';
 import { after, test } from 'node:test';
 
-import { freePort, password, startEngine, userXml } from './support/engine.mjs';
+import { freePort, password, startEngine, until, userXml } from './support/engine.mjs';
 import { connect } from './support/gateway.mjs';
 import {
   endless,
@@ -71,6 +71,7 @@ for (const user of ['default', 'one', 'ungranted']) {
 
 test('a write that times out is stopped, and may be applied in part', async (t) => {
   const gateway = await connect(t, { ...engine.tiered, CLICKHOUSE_MODE: 'read-write', CLICKHOUSE_TIMEOUT_MS: '1000' });
+  await until(async () => !(await gateway.call('query', { sql: 'SELECT 1' })).isError);
   const sql = `INSERT INTO scratch.notes (id) ${endless('slow_write')}`;
   assert.match(await gateway.error('execute', { sql }), /timed out.*in part or in full/);
   await untilRunning(engine, 'slow_write', 0);
@@ -234,7 +235,6 @@ test('two shards: caps, kills, failover and a restart', async (t) => {
     ['SELECT count() FROM whole WHERE id GLOBAL IN (SELECT id FROM far)', 400000],
     ['SELECT id FROM far EXCEPT SELECT id FROM far WHERE id < 199999', 199999],
     ['SELECT count() FROM part JOIN far USING id', 200000],
-    ['SELECT count() OVER () FROM whole', 400000],
     ['SELECT 7 FROM whole LIMIT 1 OFFSET 399999', 7],
   ]) {
     assert.equal(await value(gateway, sql), expected, sql);

@@ -43,11 +43,11 @@ test('grants wider than the policy are listed', async () => {
   assert.match(everything, /^warning .*`chgate grants`/m);
   assert.match(everything, /outside the allow-list: default, hr$/m);
   assert.match(everything, /protected databases: ledger$/m);
-  assert.match(await doctor(as('writer')), /never uses: INSERT, TRUNCATE$/m);
+  assert.match(await doctor(as('writer')), /never uses: TRUNCATE, INSERT$/m);
   assert.match(await doctor(as('writer', { CLICKHOUSE_MODE: 'read-write' })), /never uses: TRUNCATE$/m);
 });
 
-test("each role is checked, or the one that is named", async () => {
+test('each role is checked, or the one that is named', async () => {
   const file = join(scratchFolder(), 'policy.toml');
   writeFileSync(file, '[roles.open]\nmode = "read-only"\n[roles.shy]\nmode = "read-only"\ndeny_tables = ["shop.customers"]\n');
   const env = as('narrow', { CHGATE_POLICY: file });

@@ -47,7 +47,7 @@ test('it reads CSV and Parquet under the file roots, and no file as a table', as
   assert.deepEqual(await rows(gateway, `SELECT * FROM file('${inside}/b.parquet')`), [{ n: 2 }]);
   for (const database of ['', 'default.', 'chgate_startup.']) {
     const sql = `SELECT * FROM ${database}\`${outside}/a.csv\``;
-    assert.doesNotMatch(await gateway.error('query', { sql }), /\bone\b.*\bn\b/);
+    assert.match(await gateway.error('query', { sql }), /UNKNOWN_(TABLE|DATABASE)|^Refused/);
   }
 });
 
