@@ -29,21 +29,23 @@ constexpr auto kChanging = std::to_array<Privileges>({
     {Tier::ReadWrite, "INSERT", "INSERT"},
     {Tier::ReadWrite, "CREATE DATABASE", "CREATE DATABASE"},
     {Tier::ReadWrite, "CREATE TABLE", "CREATE TABLE"},
-    {Tier::ReadWrite, "CREATE VIEW, CREATE MATERIALIZED VIEW", "CREATE VIEW"},
+    {Tier::ReadWrite, "CREATE VIEW", "CREATE VIEW"},
     {Tier::ReadWrite, "CREATE DICTIONARY", "CREATE DICTIONARY"},
     {Tier::ReadWrite, "ALTER TABLE", "ALTER ADD COLUMN, ALTER COMMENT COLUMN, ALTER MODIFY COMMENT"},
     {Tier::ReadWrite, "ALTER TABLE", "ALTER ADD PROJECTION, ALTER ADD CONSTRAINT"},
+    {Tier::ReadWrite, "ALTER TABLE", "ALTER MATERIALIZE INDEX, ALTER MATERIALIZE PROJECTION"},
     {Tier::ReadWrite, "ALTER TABLE, CREATE INDEX", "ALTER ADD INDEX"},
-    {Tier::ReadWrite, "OPTIMIZE", "OPTIMIZE"},
+    {Tier::ReadWrite, "OPTIMIZE TABLE", "OPTIMIZE"},
     {Tier::Admin, "ALTER TABLE", "ALTER RENAME COLUMN, ALTER FREEZE PARTITION"},
     {Tier::Admin, "UNDROP TABLE", "UNDROP TABLE"},
     {Tier::Admin, "SYSTEM", "SYSTEM MERGES, SYSTEM TTL MERGES, SYSTEM FETCHES, SYSTEM MOVES, SYSTEM SENDS"},
     {Tier::Admin, "SYSTEM", "SYSTEM SYNC REPLICA, SYSTEM RESTART REPLICA, SYSTEM FLUSH DISTRIBUTED, SYSTEM VIEWS"},
     {Tier::AdminDelete, "ALTER TABLE", "ALTER TABLE, ALTER VIEW"},
     {Tier::AdminDelete, "ALTER DATABASE", "ALTER DATABASE"},
-    {Tier::AdminDelete, "DELETE", "ALTER DELETE, ALTER UPDATE(_row_exists)"},
+    {Tier::AdminDelete, "DELETE", "ALTER DELETE"},
+    {Tier::AdminDelete, "DROP INDEX", "ALTER DROP INDEX"},
     {Tier::AdminDelete, "UPDATE", "ALTER UPDATE"},
-    {Tier::AdminDelete, "TRUNCATE", "TRUNCATE"},
+    {Tier::AdminDelete, "TRUNCATE TABLE", "TRUNCATE"},
     {Tier::AdminDelete, "DROP DATABASE", "DROP DATABASE"},
     {Tier::AdminDelete, "DROP TABLE", "DROP TABLE"},
     {Tier::AdminDelete, "DROP VIEW", "DROP VIEW"},
@@ -52,8 +54,8 @@ constexpr auto kChanging = std::to_array<Privileges>({
 
 // These have no database.
 constexpr auto kServerWide = std::to_array<Privileges>({
-    {Tier::Admin, "SYSTEM", "SYSTEM FLUSH LOGS, SYSTEM DROP CACHE, SYSTEM RELOAD"},
-    {Tier::Admin, "KILL QUERY", "KILL QUERY"},
+    {Tier::Admin, "SYSTEM", "SYSTEM FLUSH LOGS, SYSTEM DROP CACHE"},
+    {Tier::Admin, "KILL", "KILL QUERY"},
 });
 
 constexpr std::string_view kLocalEngines =
@@ -81,6 +83,12 @@ std::string allowed_of(std::span<const Privileges> table, const Policy& policy) 
     if (row.tier <= tier_of(policy) && std::ranges::any_of(split_list(row.kinds), is_allowed))
       names.emplace_back(row.names);
   }
+  // These two hold the finer ones.
+  if (std::ranges::contains(names, "ALTER TABLE, ALTER VIEW")) {
+    std::erase_if(names, [](const std::string& name) {
+      return name.starts_with("ALTER ") && !name.starts_with("ALTER TABLE") && name != "ALTER DATABASE";
+    });
+  }
   return join(names, ", ");
 }
 
@@ -94,7 +102,7 @@ class Script {
     // Generators such as format() and zeros() ask for it.
     grant("CREATE TEMPORARY TABLE", "*.*");
     write_databases();
-    if (!hides_objects(policy_)) grant(allowed_of(kServerWide, policy_), "*.*");
+    grant(allowed_of(kServerWide, policy_), "*.*");
     write_engines();
     for (const TableName& table : policy_.deny_tables) {
       revoke("ALL", quote_name(table.database) + "." + (table.name == "*" ? "*" : quote_name(table.name)));
@@ -143,7 +151,7 @@ class Script {
 std::vector<std::string> notes_on(const Policy& policy) {
   std::vector<std::string> notes;
   const Tier tier = tier_of(policy);
-  if (tier != Tier::ReadOnly && tier != Tier::AdminDelete && allows_kind(policy, "OPTIMIZE")) {
+  if (tier != Tier::ReadOnly && tier != Tier::AdminDelete && allows_kind(policy, "OPTIMIZE TABLE")) {
     notes.emplace_back("Wider than the policy: OPTIMIZE also allows OPTIMIZE ... DEDUPLICATE.");
   }
   if (hides_objects(policy)) {
@@ -151,9 +159,10 @@ std::vector<std::string> notes_on(const Policy& policy) {
         "Wider than the policy: the gateway itself reads four system tables; processes holds query text.");
   }
   if (tier == Tier::Admin)
-    notes.emplace_back("Narrower than the policy: RENAME, EXCHANGE and DETACH need DROP, which is left out.");
+    notes.emplace_back(
+        "Narrower than the policy: no RENAME, EXCHANGE, DETACH or other ALTER, whose privileges can destroy.");
   if (tier >= Tier::Admin) {
-    notes.emplace_back("Narrower than the policy: no access management, which would let the role widen itself.");
+    notes.emplace_back("Narrower than the policy: few SYSTEM commands, no BACKUP, and no access management.");
   }
   if (!policy.url_prefixes.empty() || !policy.allow_functions.empty()) {
     notes.emplace_back(

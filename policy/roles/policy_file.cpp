@@ -3,7 +3,6 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <array>
 #include <format>
 #include <ranges>
 #include <stdexcept>
@@ -145,19 +144,28 @@ std::vector<TableName> denied_tables(Section& role) {
   return tables;
 }
 
+// A kind is a verb, with or without the sort of object that it acts on.
+bool is_kind(std::string_view kind) {
+  constexpr std::string_view kVerbs =
+      "ALTER,ATTACH,BACKUP,COPY,CREATE,DELETE,DESCRIBE,DETACH,DROP,EXCHANGE,EXPLAIN,GRANT,INSERT,KILL,MOVE,OPTIMIZE,"
+      "RENAME,RESTORE,REVOKE,SELECT,SET,SHOW,SNAPSHOT,SYSTEM,TRUNCATE,UNDROP,UPDATE";
+  constexpr std::string_view kObjects =
+      "DATABASE,DEFAULT ROLE,DICTIONARY,FUNCTION,INDEX,NAMED COLLECTION,POLICY,PROFILE,QUOTA,RESOURCE,ROLE,TABLE,USER,"
+      "VIEW,WORKLOAD";
+  const size_t space = kind.find(' ');
+  return std::ranges::contains(split_list(kVerbs), kind.substr(0, space)) &&
+         (space == std::string_view::npos || std::ranges::contains(split_list(kObjects), kind.substr(space + 1)));
+}
+
 Terms::Names statement_kinds(Section& role) {
-  static constexpr auto kFirstWords = std::to_array<std::string_view>(
-      {"ALTER",  "ATTACH",  "BACKUP", "CHECK",  "CREATE",   "DELETE", "DESCRIBE", "DETACH", "DROP",    "EXCHANGE",
-       "EXISTS", "EXPLAIN", "GRANT",  "INSERT", "KILL",     "MOVE",   "OPTIMIZE", "RENAME", "REPLACE", "RESTORE",
-       "REVOKE", "SELECT",  "SET",    "SHOW",   "SNAPSHOT", "SYSTEM", "TRUNCATE", "UNDROP", "UPDATE"});
   Terms::Names kinds = role.names("statement_kinds");
   if (!kinds) return kinds;
   for (std::string& kind : *kinds) {
-    const std::vector<std::string> words = split_list(to_upper(kind), ' ');
-    if (!std::ranges::contains(kFirstWords, words.front())) {
-      role.fail("statement_kinds", std::format(R"(holds {}: write kinds such as "INSERT" or "CREATE TABLE")", kind));
+    kind = join(split_list(to_upper(kind), ' '), " ");
+    if (!is_kind(kind)) {
+      role.fail("statement_kinds",
+                std::format(R"(holds {}: write kinds as `chgate check` prints them, such as "INSERT")", kind));
     }
-    kind = join(words, " ");
   }
   return kinds;
 }

@@ -181,6 +181,7 @@ TEST_F(Roles, AFaultNamesItsLineAndShowsNoSecret) {
       {r + "deny_tables = ['*.customers']", "database.table"},
       {r + "deny_tables = ['a.b, a.c']", "database.table"},
       {r + "deny_tables = ['a.\"b\"']", "database.table"},
+      {r + "statement_kinds = ['ALTER DELETE']", "holds ALTER DELETE"},
       {r + "statement_kinds = ['INSRT']", "holds INSRT"},
       {r + "clickhouse_password = 'hunter2'", "clickhouse_user in [roles.r] is needed"},
       {r + "clickhouse_password = 0hunter2", "line 2: not valid TOML"},
