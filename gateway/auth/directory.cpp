@@ -153,6 +153,7 @@ std::expected<Caller, std::string> Directory::local_caller(std::string_view role
     return std::unexpected(std::format("There is no role {}, as CHGATE_POLICY is not set", role));
   }
   std::vector<std::string> names;
+  names.reserve(roster->roles.size());
   for (const auto& entry : roster->roles) names.push_back(entry.first);
   return std::unexpected(std::format("The policy file has no role {}: pass --role with one of {}",
                                      role.empty() ? "named default" : role, join(names, ", ")));
@@ -167,6 +168,7 @@ std::shared_ptr<const policy::Role> Directory::role_of(std::string_view identity
 std::vector<std::shared_ptr<const policy::Role>> Directory::roles() const {
   const auto roster = state_->roster();
   std::vector<std::shared_ptr<const policy::Role>> all;
+  all.reserve(roster->roles.size());
   for (const auto& entry : roster->roles) all.push_back(entry.second);
   return all;
 }

@@ -17,9 +17,17 @@ const roles = {
   admin: `${scope}\nmode = "admin"`,
   cleaner: `${scope}\nmode = "admin"\nallow_delete = true\nstatement_kinds = ["DELETE", "TRUNCATE", "DROP TABLE"]`,
   owner: `${scope}\nmode = "admin"\nallow_delete = true`,
-  steward: 'mode = "admin"\nallow_delete = true\nprotected_databases = ["ledger"]\ndeny_tables = ["hr.*", "shop.customers"]',
+  steward:
+    'mode = "admin"\nallow_delete = true\nprotected_databases = ["ledger"]\ndeny_tables = ["hr.*", "shop.customers"]',
 };
-const policy = identities(Object.fromEntries(Object.entries(roles).map(([name, lines]) => [name, `${lines}\nclickhouse_role = "${name}_role"\nclickhouse_user = "${name}"\nclickhouse_password_env = "CLICKHOUSE_PASSWORD"`])));
+const policy = identities(
+  Object.fromEntries(
+    Object.entries(roles).map(([name, lines]) => [
+      name,
+      `${lines}\nclickhouse_role = "${name}_role"\nclickhouse_user = "${name}"\nclickhouse_password_env = "CLICKHOUSE_PASSWORD"`,
+    ]),
+  ),
+);
 const offline = { ...policy, CLICKHOUSE_PASSWORD: 'unused' };
 
 async function printed(args, env = offline) {
@@ -46,10 +54,12 @@ const engine = await startEngine({
 after(() => engine.stop());
 
 async function freshWorld() {
-  for (const name of ['shop', 'scratch', 'ledger', 'hr', 'fresh', 'stale']) await engine.sql(`DROP DATABASE IF EXISTS ${name}`);
+  for (const name of ['shop', 'scratch', 'ledger', 'hr', 'fresh', 'stale'])
+    await engine.sql(`DROP DATABASE IF EXISTS ${name}`);
   await engine.loadWorld();
   await engine.sql('CREATE DATABASE stale');
-  for (const name of ['scratch', 'ledger', 'hr']) await engine.sql(`CREATE TABLE ${name}.spare (a UInt8) ENGINE = Memory`);
+  for (const name of ['scratch', 'ledger', 'hr'])
+    await engine.sql(`CREATE TABLE ${name}.spare (a UInt8) ENGINE = Memory`);
 }
 
 /** True if the engine ran it, and false if it refused for want of a privilege. */
@@ -96,8 +106,15 @@ const statements = [
 
 for (const role of Object.keys(roles)) {
   test(`the engine allows the role ${role} exactly what the gateway does`, async () => {
-    const { stdout } = await run(['check', '--role', role, '--jsonl', '-'], offline, statements.map((sql) => JSON.stringify({ sql })).join('\n'));
-    const decisions = stdout.trim().split('\n').map((line) => JSON.parse(line).decision);
+    const { stdout } = await run(
+      ['check', '--role', role, '--jsonl', '-'],
+      offline,
+      statements.map((sql) => JSON.stringify({ sql })).join('\n'),
+    );
+    const decisions = stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line).decision);
     const byGateway = statements.filter((_, i) => decisions[i] === 'ALLOW');
     assert.ok(byGateway.length > 0 && byGateway.length < statements.length);
 
@@ -109,8 +126,14 @@ for (const role of Object.keys(roles)) {
 }
 
 test('every printed statement is one that the engine parses', async () => {
-  const odd = identities({ odd: 'mode = "admin"\ndatabases = ["a b\\\\"]\nclickhouse_role = "it`s; --"\ndeny_tables = ["`a.b`.c"]' });
-  for (const sql of [...(await printed([])), ...(await printed([], odd)), ...(await printed([], { CLICKHOUSE_USER: 'gate' }))]) {
+  const odd = identities({
+    odd: 'mode = "admin"\ndatabases = ["a b\\\\"]\nclickhouse_role = "it`s; --"\ndeny_tables = ["`a.b`.c"]',
+  });
+  for (const sql of [
+    ...(await printed([])),
+    ...(await printed([], odd)),
+    ...(await printed([], { CLICKHOUSE_USER: 'gate' })),
+  ]) {
     await engine.sql('SELECT formatQuery({sql:String})', { param_sql: sql.replaceAll('\\', '\\\\') });
   }
 });
@@ -120,7 +143,10 @@ test("the gateway's own tools work under the grants, which also stop a view over
   await engine.sql('CREATE VIEW shop.pay AS SELECT * FROM hr.salaries');
   const analyst = await connect(t, { ...engine.tiered, ...policy }, { args: ['--role', 'analyst'] });
   const orders = { database: 'shop', table: 'orders' };
-  assert.deepEqual((await analyst.json('list_tables', { database: 'shop' })).map(({ name }) => name), ['orders', 'pay']);
+  assert.deepEqual(
+    (await analyst.json('list_tables', { database: 'shop' })).map(({ name }) => name),
+    ['orders', 'pay'],
+  );
   assert.equal((await analyst.json('table_stats', orders))[0].rows, 5);
   assert.equal((await analyst.json('preview', { sql: 'DROP TABLE shop.orders' })).rows_affected, 5);
   for (const tool of ['list_databases', 'running_queries', 'server_metrics', 'cluster_info']) await analyst.json(tool);

@@ -54,7 +54,12 @@ test('it is asked about every request, with the identity and the decision', asyn
 
   assert.deepEqual(
     asked.map(({ request, decision }) => [request.method, decision?.decision]),
-    [['initialize', undefined], ['tools/list', undefined], ['tools/call', 'ALLOW'], ['tools/call', 'ALLOW']],
+    [
+      ['initialize', undefined],
+      ['tools/list', undefined],
+      ['tools/call', 'ALLOW'],
+      ['tools/call', 'ALLOW'],
+    ],
   );
   const { request, decision, ...rest } = asked.at(-1);
   assert.deepEqual(rest, {
@@ -112,12 +117,27 @@ test("it sets one call's audit fields, settings, role and timeout", async (t) =>
 
 test('an answer that cannot be honoured in full is a refusal', async (t) => {
   const caller = await gateway.connect(t, { token: 'writer' });
-  const settings = ['readonly', 'database', 'query', 'user', 'role', 'param_t', 'enable_analyzer', 'dialect', 'profile', 'a = 1, b'];
+  const settings = [
+    'readonly',
+    'database',
+    'query',
+    'user',
+    'role',
+    'param_t',
+    'enable_analyzer',
+    'dialect',
+    'profile',
+    'a = 1, b',
+  ];
   const answers = [
     ...['', 'OK', '[]', {}, { allow: 'true' }, { allow: true, refuse: true }].map(replying),
-    ...[{ timeout_ms: 0 }, { timeout_ms: '5' }, { clickhouse_role: 1 }, { audit: { a: [] } }, { reason: 'x'.repeat(2 << 20) }].map((more) =>
-      replying({ allow: true, ...more }),
-    ),
+    ...[
+      { timeout_ms: 0 },
+      { timeout_ms: '5' },
+      { clickhouse_role: 1 },
+      { audit: { a: [] } },
+      { reason: 'x'.repeat(2 << 20) },
+    ].map((more) => replying({ allow: true, ...more })),
     ...settings.map((name) => replying({ allow: true, settings: { [name]: '0' } })),
     (response) => response.writeHead(500).end('{"allow":true}'),
     (response) => response.writeHead(307, { location: '/ask' }).end(),
@@ -154,7 +174,9 @@ test('the example asks for a ticket with every change', async (t) => {
   const [url] = await once(createInterface({ input: example.stdout }), 'line');
   const caller = await connect(t, { ...variables, CHGATE_HOOK_URL: url }, { args: ['--role', 'writer'] });
 
-  assert.deepEqual((await caller.json('query', { sql: "SELECT getSetting('log_comment') AS c" })).data, [{ c: 'local' }]);
+  assert.deepEqual((await caller.json('query', { sql: "SELECT getSetting('log_comment') AS c" })).data, [
+    { c: 'local' },
+  ]);
   assert.match(await caller.error('execute', insert(82)), /needs a ticket/);
   await caller.client.callTool({ name: 'execute', arguments: insert(82), _meta: { ticket: 'T-1' } });
   assert.ok(await inserted(82));

@@ -45,11 +45,13 @@ test('each identity is offered and shown only what its role allows', async (t) =
   assert.equal((await gateway.post(rpc('tools/list'), { token: 'stranger' })).status, 401);
 });
 
-test('callers at the same moment never get each other\'s rights', async () => {
+test("callers at the same moment never get each other's rights", async () => {
   const calls = Array.from({ length: 120 }, async (_, i) => {
     const token = ['analyst', 'payroll'][i % 2];
     const table = ['shop.orders', 'hr.salaries'][(i >> 1) % 2];
-    const { json } = await gateway.post(toolCall('query', { sql: `SELECT ${i} AS i FROM ${table} LIMIT 1` }), { token });
+    const { json } = await gateway.post(toolCall('query', { sql: `SELECT ${i} AS i FROM ${table} LIMIT 1` }), {
+      token,
+    });
     const allowed = (token === 'analyst') === (table === 'shop.orders');
     assert.equal(!json.result.isError, allowed, json.result.content[0].text);
     if (allowed) assert.deepEqual(JSON.parse(json.result.content[0].text).data, [{ i }]);
@@ -75,7 +77,11 @@ test('a denied table is out of reach by every path', async (t) => {
     ]) {
       assert.match(await caller.error('query', { sql }), /^(Policy denied|Refused): /, sql);
     }
-    for (const sql of ['SHOW TABLES FROM shop', 'SELECT * FROM customer', "SELECT table, name FROM system.columns WHERE database = 'shop'"]) {
+    for (const sql of [
+      'SHOW TABLES FROM shop',
+      'SELECT * FROM customer',
+      "SELECT table, name FROM system.columns WHERE database = 'shop'",
+    ]) {
       assert.doesNotMatch((await caller.call('query', { sql })).text, /customers|email/, sql);
     }
   }
@@ -95,7 +101,9 @@ test('a denied table is out of reach by every path', async (t) => {
 });
 
 test('a role has its own cap, timeout and ClickHouse account', async (t) => {
-  const [analyst, owner, hasty, limited] = await Promise.all(['analyst', 'owner', 'hasty', 'limited'].map((token) => as(t, token)));
+  const [analyst, owner, hasty, limited] = await Promise.all(
+    ['analyst', 'owner', 'hasty', 'limited'].map((token) => as(t, token)),
+  );
   assert.equal((await analyst.json('query', { sql: 'SELECT id FROM orders' })).rows, 2);
   assert.equal((await owner.json('query', { sql: 'SELECT id FROM orders' })).rows, 5);
   assert.match(await hasty.error('query', { sql: 'SELECT sleep(3)' }), /time/i);
@@ -158,7 +166,11 @@ test('check takes a role of the example policy, under the ceiling of the variabl
     ['operator', 'DROP TABLE hr.salaries', { CLICKHOUSE_DATABASE_ALLOWLIST: 'shop' }, 1],
     ['nobody', 'SELECT 1', {}, 2],
   ]) {
-    assert.equal((await run(['check', '--role', role, sql], { ...example, ...more })).status, status, `${role}: ${sql}`);
+    assert.equal(
+      (await run(['check', '--role', role, sql], { ...example, ...more })).status,
+      status,
+      `${role}: ${sql}`,
+    );
   }
   const unchosen = await run([], example);
   assert.equal(unchosen.status, 1);
@@ -167,8 +179,12 @@ test('check takes a role of the example policy, under the ceiling of the variabl
 
 test('an env file counts only when it is named, and real variables win', async () => {
   const file = join(scratchFolder(), '.env');
-  writeFileSync(file, '\ufeffexport CLICKHOUSE_MODE="read-write" # for now\r\nCLICKHOUSE_DATABASE_ALLOWLIST = shop, scratch\r\n');
-  const status = async (table, args, env) => (await run([...args, 'check', `INSERT INTO ${table} VALUES (1)`], env)).status;
+  writeFileSync(
+    file,
+    '\ufeffexport CLICKHOUSE_MODE="read-write" # for now\r\nCLICKHOUSE_DATABASE_ALLOWLIST = shop, scratch\r\n',
+  );
+  const status = async (table, args, env) =>
+    (await run([...args, 'check', `INSERT INTO ${table} VALUES (1)`], env)).status;
   assert.equal(await status('scratch.t', ['--env-file', file]), 0);
   assert.equal(await status('hr.t', ['--env-file', file]), 1);
   assert.equal(await status('scratch.t', ['--env-file', file], { CLICKHOUSE_MODE: 'read-only' }), 1);

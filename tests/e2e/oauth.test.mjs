@@ -18,7 +18,11 @@ const jwtProvider = { FASTMCP_SERVER_AUTH: 'fastmcp.server.auth.providers.jwt.JW
 
 const now = () => Math.floor(Date.now() / 1000);
 const claimsOf = (iss, changes) => ({ iss, aud: resource, sub: 'ada', scope: 'query', exp: now() + 3600, ...changes });
-const trusting = ({ url }) => ({ CHGATE_OAUTH_ISSUER: url, CHGATE_OAUTH_RESOURCE: resource, CHGATE_OAUTH_SCOPES: 'query' });
+const trusting = ({ url }) => ({
+  CHGATE_OAUTH_ISSUER: url,
+  CHGATE_OAUTH_RESOURCE: resource,
+  CHGATE_OAUTH_SCOPES: 'query',
+});
 const ping = (gateway, token) => gateway.post(rpc('ping'), { token });
 const status = async (gateway, token) => (await ping(gateway, token)).status;
 
@@ -42,7 +46,12 @@ test('an official client finds the issuer from a 401, gets a token and is answer
     bearer_methods_supported: ['header'],
   });
 
-  const authProvider = new ClientCredentialsProvider({ clientId: 'app', clientSecret, scope: 'query', expectedIssuer: issuer.url });
+  const authProvider = new ClientCredentialsProvider({
+    clientId: 'app',
+    clientSecret,
+    scope: 'query',
+    expectedIssuer: issuer.url,
+  });
   const session = await gateway.connect(t, { authProvider });
   assert.deepEqual((await session.json('query', { sql: 'SELECT 7 AS n' })).data, [{ n: 7 }]);
   assert.equal((await gateway.line((line) => line.tool === 'query')).identity, 'oauth:app');
@@ -90,7 +99,10 @@ test('each check of a token refuses by itself, and no token reaches the log', as
     const error = expected === 401 ? 'invalid_token' : 'insufficient_scope';
     assert.deepEqual([reply.status, reply.json.error], [expected, error], String(cause));
     assert.match(reply.json.error_description, cause);
-    assert.match(reply.headers['www-authenticate'], new RegExp(`^Bearer error="${error}", .*resource_metadata="https://gate.test/`));
+    assert.match(
+      reply.headers['www-authenticate'],
+      new RegExp(`^Bearer error="${error}", .*resource_metadata="https://gate.test/`),
+    );
   }
   await gateway.line((line) => line.audit === 'auth_failure');
   await gateway.stop();
@@ -176,10 +188,15 @@ test('an issuer that calls itself otherwise is not trusted, and the log says wha
 
 test('over TLS, the issuer needs a certificate that is trusted', async (t) => {
   const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(scratchFolder(), name));
-  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=issuer -addext subjectAltName=IP:127.0.0.1';
+  const request =
+    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=issuer -addext subjectAltName=IP:127.0.0.1';
   execFileSync('openssl', [...request.split(' '), '-out', cert, '-keyout', key], { stdio: 'ignore' });
   const issuer = await startIssuer(t, [rsa], { tls: { cert: readFileSync(cert), key: readFileSync(key) } });
-  for (const [trust, expected] of [[{}, 503], [{ CHGATE_OAUTH_CA_CERT: cert }, 200], [{ SSL_CERT_FILE: cert }, 200]]) {
+  for (const [trust, expected] of [
+    [{}, 503],
+    [{ CHGATE_OAUTH_CA_CERT: cert }, 200],
+    [{ SSL_CERT_FILE: cert }, 200],
+  ]) {
     const gateway = await serve(t, { ...trusting(issuer), ...trust });
     assert.equal(await status(gateway, signToken(rsa, claimsOf(issuer.url))), expected, JSON.stringify(trust));
   }
@@ -201,7 +218,11 @@ test('claims choose the role, and a caller who matches none is refused', async (
                    { name = "writers", claim = "realm_access.roles", value = "writer", role = "writer" }]`,
   );
   const gateway = await serve(t, { ...trusting(issuer), CHGATE_POLICY: policy });
-  for (const [client, identity, role] of [['ada', 'analysts:ada', 'reader'], ['bo', 'writers:bo', 'writer'], ['both', 'analysts:both', 'reader']]) {
+  for (const [client, identity, role] of [
+    ['ada', 'analysts:ada', 'reader'],
+    ['bo', 'writers:bo', 'writer'],
+    ['both', 'analysts:both', 'reader'],
+  ]) {
     await gateway.post(toolCall('query', { sql: 'not SQL' }), { token: await issuer.token(client, resource) });
     assert.equal((await gateway.line((line) => line.identity === identity)).role, role);
   }
@@ -241,7 +262,11 @@ test('authentication that is missing or cannot be honoured stops startup', async
     [{ FASTMCP_SERVER_AUTH: 'fastmcp.server.auth.providers.google.GoogleProvider' }, /CHGATE_OAUTH_ISSUER/],
     [{ ...jwtProvider, FASTMCP_SERVER_AUTH_JWT_PUBLIC_KEY: 'hunter2' }, /JWT_PUBLIC_KEY is not a public key/],
   ]) {
-    const ended = await run([], { CLICKHOUSE_MCP_SERVER_TRANSPORT: 'http', CLICKHOUSE_MCP_BIND_PORT: '0', ...variables });
+    const ended = await run([], {
+      CLICKHOUSE_MCP_SERVER_TRANSPORT: 'http',
+      CLICKHOUSE_MCP_BIND_PORT: '0',
+      ...variables,
+    });
     assert.equal(ended.status, 1);
     assert.match(ended.stderr, message);
     assert.doesNotMatch(ended.stderr, /hunter2/);

@@ -15,9 +15,13 @@ export function newKey(alg, kid = alg, modulusLength = 2048) {
 
 /** A JWT with any claims. `key` is from newKey, or `{ alg, secret }`. */
 export function signToken({ alg, kid, privateKey, secret }, claims, header = {}) {
-  const text = [{ alg, kid, ...header }, claims].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
+  const text = [{ alg, kid, ...header }, claims]
+    .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
+    .join('.');
   const hash = alg === 'EdDSA' ? null : `sha${alg.slice(2)}`;
-  const pss = alg.startsWith('PS') ? { padding: constants.RSA_PKCS1_PSS_PADDING, saltLength: constants.RSA_PSS_SALTLEN_DIGEST } : {};
+  const pss = alg.startsWith('PS')
+    ? { padding: constants.RSA_PKCS1_PSS_PADDING, saltLength: constants.RSA_PSS_SALTLEN_DIGEST }
+    : {};
   const signature = secret
     ? createHmac(hash, secret).update(text).digest()
     : sign(hash, Buffer.from(text), { key: privateKey, dsaEncoding: 'ieee-p1363', ...pss });
@@ -29,7 +33,11 @@ export const clientSecret = 'test-client-secret';
 function newProvider(url, keys, clients) {
   return new Provider(url, {
     jwks: { keys: keys.map(({ kid, privateKey }) => ({ kid, ...privateKey.export({ format: 'jwk' }) })) },
-    clientDefaults: { id_token_signed_response_alg: keys[0].alg, grant_types: ['client_credentials'], response_types: [] },
+    clientDefaults: {
+      id_token_signed_response_alg: keys[0].alg,
+      grant_types: ['client_credentials'],
+      response_types: [],
+    },
     clients: Object.keys(clients).map((id) => ({ client_id: id, client_secret: clientSecret })),
     extraTokenClaims: (_, token) => clients[token.clientId],
     ttl: { ClientCredentials: 3600 },
@@ -37,7 +45,11 @@ function newProvider(url, keys, clients) {
       devInteractions: { enabled: false },
       clientCredentials: { enabled: true },
       resourceIndicators: {
-        getResourceServerInfo: () => ({ scope: 'query other', accessTokenFormat: 'jwt', jwt: { sign: { alg: keys[0].alg } } }),
+        getResourceServerInfo: () => ({
+          scope: 'query other',
+          accessTokenFormat: 'jwt',
+          jwt: { sign: { alg: keys[0].alg } },
+        }),
       },
     },
   });
