@@ -105,7 +105,8 @@ void Recorder::describe(const Submission& submission, const policy::Judgement& j
     position_of_error_ = std::format("Syntax error at line {}, column {}.", error->line, error->column);
   }
 
-  const bool mask_all = call_.services.config.audit.mask_all_literals;
+  // In text that does not parse, one missing bracket can take a secret out of the place that gives it away.
+  const bool mask_all = call_.services.config.audit.mask_all_literals || judgement.syntax_error.has_value();
   grammar::RedactedSql redacted = grammar::redact(submission.sql, mask_all);
   may_quote_ = !mask_all && redacted.secrets.empty() && redacted.data_bytes == 0;
   record_.sql = std::move(redacted.sql);
