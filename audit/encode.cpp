@@ -163,7 +163,9 @@ Content encode(const OutcomeRecord& record) {
 
 Content encode(const ApprovalRecord& record) {
   Fields fields;
-  fields.text("server", "mcp-clickhouse").text("tool", record.tool).text("outcome", record.approved ? "approved" : "refused");
+  fields.text("server", "mcp-clickhouse")
+      .text("tool", record.tool)
+      .text("outcome", record.approved ? "approved" : "refused");
   fields.text("approvedBy", record.approved_by).text("fingerprint", record.fingerprint).text("version", version());
   fields.reason(record.reason).actor(record.actor).text("query_id", record.query_id);
   return fields.finish(type::kApproval);

@@ -8,6 +8,7 @@
 
 #include "audit/encode.h"
 #include "audit/reader.h"
+#include "common/json.h"
 
 namespace chgate::audit {
 namespace {
@@ -55,9 +56,9 @@ class Verifier {
       if (!chain.continued) result_.heads.push_back(chain.last.hash);
     }
     if (notes_ > kMaxNotes) result_.notes.push_back(std::format("and {} more", notes_ - kMaxNotes));
-    if (starts_ > stops_) {
+    if (const auto open = std::ranges::count_if(run_stopped_, [](const auto& run) { return !run.second; })) {
       result_.notes.push_back(
-          std::format("{} of {} runs have no stop record: they were killed, or go on", starts_ - stops_, starts_));
+          std::format("{} of {} runs have no stop record: they were killed, or go on", open, run_stopped_.size()));
     }
     return std::move(result_);
   }
@@ -187,8 +188,10 @@ class Verifier {
     ++result_.records;
     missing_heads_.erase(seal.hash);
     const std::string_view record_type = type_of_line(line.text);
-    starts_ += record_type == type::kStart ? 1 : 0;
-    stops_ += record_type == type::kStop && stops_ < starts_ ? 1 : 0;
+    if (record_type == type::kStart || record_type == type::kStop) {
+      const Json record = parse_json(line.text).value_or(Json());
+      run_stopped_[std::string(string_member(record, "run"))] |= record_type == type::kStop;
+    }
     if (record_type == type::kGap) note(line.place, "records before this one could not be written");
   }
 
@@ -241,8 +244,7 @@ class Verifier {
   std::optional<Seal> missing_;  // The record whose absence is the fault.
   bool lacks_key_ = false;
   size_t notes_ = 0;
-  uint64_t starts_ = 0;
-  uint64_t stops_ = 0;
+  std::map<std::string, bool> run_stopped_;
 
   // Of the file being read.
   std::optional<SinkKind> sink_;

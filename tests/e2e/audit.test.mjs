@@ -200,6 +200,7 @@ test('secrets never appear, wherever they stand', async (t) => {
     ["SELECT 1; CREATE USER u IDENTIFIED BY 'SECRET'"],
     ["SELEC * FROM s3('http://HOST/k', 'id', 'SECRET')"],
     ["SELECT * FROM s3('http://HOST/k', 'id', 'SECRET', 'CSV')"],
+    ["SELECT * FROM s3 'http://HOST/k', 'id', 'SECRET')"],
     ["SELECT * FROM s3(creds, secret_access_key = 'SECRET')"],
     ["SELECT * FROM s3('http://HOST/k?X-Amz-Signature=SECRET')"],
     ["SELECT * FROM url('http://me:SECRET@HOST/', CSV)"],
@@ -250,6 +251,6 @@ test('an option masks every literal, and replay says what it could not decide', 
 
   const policy = trail.save('new.toml', '[roles.default]\ndatabases = ["scratch"]\n');
   const { changed, undecided } = await auditJson(['replay', '--policy', policy, trail.file]);
-  assert.deepEqual(changed.map((row) => row.objects[0].name), ['customers']);
-  assert.deepEqual(undecided.map((row) => row.why), ['part of the statement was masked or cut']);
+  assert.deepEqual(changed.map((row) => row.objects[0].name), ['customers', 'orders']);
+  assert.deepEqual(undecided.map((row) => [row.sql, /masked/.test(row.why)]), [['SELECT toUInt8(?)', true]]);
 });

@@ -31,6 +31,26 @@ gate::Submission::Intent intent_of(std::string_view tool) {
   return tool == "query" ? Intent::Read : Intent::Execute;
 }
 
+// Without its full text, a statement's class, kind and objects can still refuse it. They cannot allow it.
+Replayed judge_outline(const Json& record, const policy::Policy& policy, policy::Upstream upstream) {
+  using Class = grammar::StatementClass;
+  grammar::Statement outline{.kind = std::string(string_member(record, "kind"))};
+  for (const Class candidate : {Class::Read, Class::Write, Class::Admin, Class::Destructive, Class::Session}) {
+    if (to_string(candidate) == string_member(record, "class")) outline.statement_class = candidate;
+  }
+  for (const Json& object : member(record, "objects")) {
+    const bool reads = string_member(object, "access") == "read";
+    outline.objects.push_back({std::string(string_member(object, "database")),
+                               std::string(string_member(object, "name")),
+                               reads ? grammar::Access::Read : grammar::Access::Write});
+  }
+  const policy::Judgement judgement{.statement = outline, .decision = policy::decide(outline, policy, upstream)};
+  const gate::Submission submission{.intent = intent_of(string_member(record, "tool"))};
+  policy::Decision decision = gate::decide_call(submission, judgement, policy);
+  if (decision.verdict == Verdict::Deny && !record.contains("abridged")) return decision;
+  return std::unexpected("its class and objects do not settle it, and part of it was masked or cut");
+}
+
 Replayed judge_again(const Json& record, const policy::Policy& policy) {
   const std::string_view database = string_member(record, "database");
   if (string_member(record, "kind") == "LOOKUP") {
@@ -40,16 +60,16 @@ Replayed judge_again(const Json& record, const policy::Policy& policy) {
   if (string_member(record, "class") == "invalid") return policy::Decision{.verdict = Verdict::Deny, .rule = "syntax"};
   if (string_member(record, "rule") == "connection") return std::unexpected("the default database was not known");
   if (string_member(record, "sql").empty()) return std::unexpected("the record holds no statement");
-  if (member(record, "sql_complete") != true) return std::unexpected("part of the statement was masked or cut");
+  const auto upstream =
+      string_member(record, "upstream") == "embedded" ? policy::Upstream::Embedded : policy::Upstream::Remote;
+  if (member(record, "sql_complete") != true) return judge_outline(record, policy, upstream);
 
   gate::Submission submission{
       .sql = string_member(record, "sql"), .intent = intent_of(string_member(record, "tool")), .database = database};
   const Json& parameters = member(record, "parameters");
   for (const auto& item : parameters.items()) submission.parameters[item.key()] = string_member(parameters, item.key());
   const grammar::Context context{std::string(string_member(record, "default_database")), submission.parameters};
-  const bool embedded = string_member(record, "upstream") == "embedded";
-  const policy::Judgement judgement =
-      policy::judge(submission.sql, context, policy, embedded ? policy::Upstream::Embedded : policy::Upstream::Remote);
+  const policy::Judgement judgement = policy::judge(submission.sql, context, policy, upstream);
   if (judgement.syntax_error) return std::unexpected("the statement does not parse as it was recorded");
   return gate::decide_call(submission, judgement, policy);
 }

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 
+#include <functional>
 #include <thread>
 
 #include "audit/log.h"
@@ -8,6 +9,13 @@
 #include "audit/timestamp.h"
 #include "common/json.h"
 #include "tests/unit/audit/trails.h"
+
+namespace {
+// Stands in for the disk, which cannot be made to fail or to show what it was asked.
+std::function<int()> on_sync;
+}  // namespace
+
+extern "C" int fdatasync(int descriptor) { return on_sync ? on_sync() : fsync(descriptor); }
 
 namespace chgate::audit {
 namespace {
@@ -17,6 +25,8 @@ using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
 struct AuditTrail : ::testing::Test, Trails {
+  void TearDown() override { on_sync = nullptr; }
+
   std::string rotate(const std::string& name) const {
     std::filesystem::rename(file, path(name));
     return path(name);
@@ -253,6 +263,36 @@ TEST_F(AuditTrail, AFullFileRefusesAndRecoversByItself) {
   const Lines lines = lines_of(file);
   ASSERT_EQ(lines.size(), 2U);
   EXPECT_EQ(parse_json(lines[1]).value()["failed_writes"], 2);
+}
+
+TEST_F(AuditTrail, OnlyAnAllowedChangeWaitsForTheDisk) {
+  const auto trail = open();
+  std::vector<size_t> lines_at_sync;
+  on_sync = [&] {
+    lines_at_sync.push_back(lines_of(file).size());
+    // Meanwhile a read goes through, here and in another gateway.
+    std::jthread([&] { put(*trail); }).join();
+    put(*open());
+    return 0;
+  };
+  put(*trail);
+  ASSERT_TRUE(trail->write(DecisionRecord{.decision = "DENY", .statement_class = "destructive"}));
+  ASSERT_TRUE(trail->write(DecisionRecord{.decision = "ALLOW", .statement_class = "write"}));
+  EXPECT_EQ(lines_at_sync, std::vector<size_t>{3});
+}
+
+TEST_F(AuditTrail, AFailedSyncRefusesTheChange) {
+  const auto trail = open();
+  on_sync = [] {
+    errno = EIO;
+    return -1;
+  };
+  const auto written = trail->write(DecisionRecord{.decision = "ALLOW", .statement_class = "write", .query_id = "q"});
+  EXPECT_THAT(written.error_or(""), HasSubstr("cannot be synced"));
+  EXPECT_THAT(lines_of(file).back(), HasSubstr(R"("query_id":"q","status":"not_sent")"));
+  EXPECT_FALSE(trail->healthy());
+  on_sync = nullptr;
+  EXPECT_TRUE(trail->healthy());
 }
 
 TEST_F(AuditTrail, BoundsHugeRecordsAndKeepsWhatTheyChange) {
