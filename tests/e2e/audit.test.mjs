@@ -115,7 +115,8 @@ describe('a day on a shared gateway', () => {
     const lines = execFileSync('sh', ['-c', load.split(' |\n')[0]], { cwd: trail.folder });
     await engine.sql(lines, { query: new URLSearchParams(load.match(/\?(query=.*)"/)[1]).get('query') });
     assert.equal(await engine.sql('SELECT count() FROM audit_trail FINAL'), String(records.length));
-    assert.equal(await engine.sql("SELECT DISTINCT objects.name FROM audit_trail WHERE rule = 'allow-list'"), "['salaries']");
+    const refused = await engine.sql("SELECT DISTINCT objects.name FROM audit_trail WHERE rule = 'allow-list'");
+    assert.equal(refused, "['salaries']");
 
     await until(async () => {
       await engine.sql('SYSTEM FLUSH LOGS');

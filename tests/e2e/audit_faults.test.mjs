@@ -29,7 +29,8 @@ async function newTable(name) {
 async function serveWith(t, env, stderr) {
   const port = await freePort();
   const network = { CLICKHOUSE_MCP_SERVER_TRANSPORT: 'http', CLICKHOUSE_MCP_BIND_PORT: String(port), ...staticToken };
-  const child = spawn(program, { env: { ...baseEnv, ...writable, ...network, ...env }, stdio: ['ignore', 'ignore', stderr] });
+  const stdio = ['ignore', 'ignore', stderr];
+  const child = spawn(program, { env: { ...baseEnv, ...writable, ...network, ...env }, stdio });
   t.after(() => child.kill('SIGKILL'));
   const health = () => send(`http://127.0.0.1:${port}/health`).then((reply) => reply.status, () => 0);
   const recovered = () => until(async () => (await health()) === 200, '/health to answer 200');

@@ -49,12 +49,13 @@ test('a version 1 trail verifies, is reported on and replays', async () => {
 
 test('what cannot be checked gets status 2 and its cause', async () => {
   const { save } = newTrail();
-  const newer = save('newer.log', readFileSync(files[0], 'utf8').replaceAll('"format_version":1', '"format_version":2'));
+  const text = readFileSync(files[0], 'utf8');
+  const newer = save('newer.log', text.replaceAll('"format_version":1', '"format_version":2'));
   for (const [args, cause] of [
     [['verify', ...files], /keyed/],
     [['verify', fixture('absent'), ...key], /No such file/],
     [['verify', fixture(''), ...key], /Is a directory/],
-    [['verify', save('trail.gz', gzipSync(readFileSync(files[0]))), ...key], /compressed/],
+    [['verify', save('trail.gz', gzipSync(text)), ...key], /compressed/],
     [['verify', ...files, ...key, '--expect-head', 'abc'], /64 hexadecimal digits/],
     [['report', save('empty.log', '')], /no audit record/],
     [['report', newer], /newer format/],
@@ -65,7 +66,7 @@ test('what cannot be checked gets status 2 and its cause', async () => {
   }
 });
 
-/** Lines sealed as docs/audit.md says. Each call names another table, and one in ten is destructive and has no outcome. */
+/** Lines sealed as docs/audit.md says. Each call names another table; one in ten drops it and has no outcome. */
 function* longTrail(count, secret) {
   const hmac = (text) => createHmac('sha256', secret).update(text).digest('hex');
   const samples = linesOf(files[1]).filter((line) => line.endsWith('}')).map((line) => JSON.parse(line));
@@ -76,10 +77,11 @@ function* longTrail(count, secret) {
     const call = Math.ceil(seq / 2);
     const drops = call % 10 === 0;
     const objects = [{ database: 'shop', name: `t${call}`, access: drops ? 'write' : 'read' }];
-    const decision = { ...read, objects, destructive: drops, sql: `${drops ? 'DROP TABLE' : 'SELECT a FROM'} t${call}` };
+    const sql = `${drops ? 'DROP TABLE' : 'SELECT a FROM'} t${call}`;
+    const content = seq % 2 ? { ...read, objects, destructive: drops, sql } : outcome;
     const ts = new Date(Date.UTC(2026, 0, 1) + seq * 1000).toISOString();
     const query_id = `${call}${drops ? `-${seq}` : ''}`;
-    const text = JSON.stringify({ ...(seq % 2 ? decision : outcome), ts, event: seq, query_id, seq, ...seal }).slice(0, -1);
+    const text = JSON.stringify({ ...content, ts, event: seq, query_id, seq, ...seal }).slice(0, -1);
     seal.prev = hmac(text);
     yield `${text},"hash":"${seal.prev}"}\n`;
   }
@@ -103,7 +105,8 @@ async function measure(args, env) {
 test('a long trail, sealed by another program, is read as a stream', async (t) => {
   const count = Number(process.env.TEST_AUDIT_RECORDS ?? 400);
   const trail = newTrail();
-  await pipeline(longTrail(count, readFileSync(trail.env.CHGATE_AUDIT_KEY_FILE, 'utf8').trim()), createWriteStream(trail.file));
+  const secret = readFileSync(trail.env.CHGATE_AUDIT_KEY_FILE, 'utf8').trim();
+  await pipeline(longTrail(count, secret), createWriteStream(trail.file));
   const policy = trail.save('new.toml', '[roles.default]\ndatabases = []\n');
   for (const [args, expected] of [
     [['verify'], `OK: ${count} records`],

@@ -37,7 +37,8 @@ export function newTrail() {
     writeFileSync(join(folder, name), text);
     return join(folder, name);
   }
-  const env = { CHGATE_AUDIT_FILE: file, CHGATE_AUDIT_KEY_FILE: save('audit.key', 'a key for the tests, and no other use\n') };
+  const keyFile = save('audit.key', 'a key for the tests, and no other use\n');
+  const env = { CHGATE_AUDIT_FILE: file, CHGATE_AUDIT_KEY_FILE: keyFile };
   return {
     folder,
     file,
