@@ -90,6 +90,7 @@ std::string apply_edits(std::string_view text, std::vector<Edit> edits);
 struct Doubt {
   Object table;             // With an empty database if it could be any table.
   std::vector<Edit> edits;  // They rule the table out.
+  bool by_schema = false;   // The statement does not define the name: it is a column or the table.
 };
 
 // The tables of a database whose names match a regular expression. The empty one matches all.

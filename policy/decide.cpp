@@ -107,6 +107,15 @@ std::string describe(const grammar::SyntaxError& error) {
   return std::format("Syntax error at line {}, column {}: {}\n{}", error.line, error.column, error.message, error.excerpt);
 }
 
+// `x IN name` is recorded as reading the table, wherever the forwarded text leaves that open.
+void add_possible_tables(Statement& statement, const Policy& policy) {
+  for (const grammar::Doubt& doubt : statement.doubts) {
+    if (doubt.by_schema && !must_rule_out(doubt, policy) && !std::ranges::contains(statement.objects, doubt.table)) {
+      statement.objects.push_back(doubt.table);
+    }
+  }
+}
+
 // A preview builds queries from the pieces in `changes`, which must be as confined as the text that is sent.
 void align_changes(Judgement& judgement, const grammar::Context& context) {
   Statement& statement = judgement.statement;
@@ -164,6 +173,7 @@ Judgement judge(std::string_view sql, const grammar::Context& context, const Pol
   if (Objection objection = check_links(judgement.decision.files, policy)) {
     judgement.decision = denied(std::move(*objection));
   }
+  add_possible_tables(judgement.statement, policy);
   align_changes(judgement, context);
   return judgement;
 }

@@ -99,6 +99,10 @@ Objection check_scope(const grammar::Statement& statement, const Policy& policy)
                                                 name_of(object))};
     }
   }
+  for (const grammar::Doubt& doubt : statement.doubts) {
+    const bool known_table = std::ranges::contains(policy.deny_tables, TableName{doubt.table.database, doubt.table.name});
+    if (doubt.by_schema && known_table) return check_visible(doubt.table, policy);
+  }
   for (const grammar::Sweep& sweep : statement.sweeps) {
     if (Objection objection = check_sweep(sweep, policy)) return objection;
   }

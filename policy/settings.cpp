@@ -90,12 +90,16 @@ constexpr std::string_view kQuerySettings =
     "allow_experimental_statistics allow_experimental_codecs allow_experimental_inverted_index "
     "allow_experimental_full_text_index enable_full_text_index allow_experimental_vector_similarity_index "
     "allow_experimental_refreshable_materialized_view allow_experimental_alter_materialized_view_structure "
-    "log_comment";
+    "allow_experimental_window_view allow_drop_detached apply_patch_parts exclude_materialize_* "
+    "materialized_views_ignore_errors "
+    // Sizes of the query itself.
+    "max_query_size max_ast_elements max_expanded_ast_elements max_subquery_depth max_temporary_columns "
+    "max_hyperscan_* temporary_files_codec log_comment";
 
 // Exceptions to the above: they name a file or a server, or change the bytes that the gateway itself reads.
 constexpr std::string_view kRefusedSettings =
     "*_path *_url *_file output_format_schema output_format_binary_* output_format_avro_confluent_* "
-    "output_format_native_* output_format_write_statistics";
+    "output_format_native_*";
 
 constexpr std::string_view kTableSettings =
     // MergeTree.
@@ -113,7 +117,9 @@ constexpr std::string_view kTableSettings =
     "ratio_of_defaults_for_sparse_serialization *_serialization_version serialization_info_version object_shared_data_* "
     "map_buckets_* lightweight_mutation_projection_mode auto_statistics_types remove_empty_parts assign_part_uuids "
     "finished_mutations_to_keep replace_long_file_name_to_hash always_fetch_merged_part cache_populated_by_fetch "
-    "table_readonly storage_policy disk "
+    "write_final_mark write_marks_* alter_column_secondary_index_mode lock_acquire_timeout_* max_part_loading_threads max_merge_* "
+    "max_file_name_length max_buckets_in_map *_for_zero_level_parts allow_tuple_element_aggregation "
+    "allow_dimensions_outside_sorting_key table_readonly storage_policy disk "
     // Memory, Set, Join and refreshable views.
     "max_rows_to_keep max_bytes_to_keep min_rows_to_keep min_bytes_to_keep compress persistent refresh_retr* "
     "all_replicas";
@@ -162,7 +168,7 @@ Objection check_limit(const Setting& setting, const Policy& policy) {
 // Values that only repeat what the gateway relies on.
 bool is_harmless_value(const Setting& setting, const Policy& policy) {
   const std::string value = to_lower(setting.value.value_or(""));
-  if (listed("enable_analyzer allow_experimental_analyzer enable_global_with_statement", setting.name)) {
+  if (listed("enable_analyzer allow_experimental_analyzer enable_global_with_statement log_queries", setting.name)) {
     return value == "1" || value == "true";
   }
   if (setting.name == "result_overflow_mode") return value == "break";

@@ -13,9 +13,8 @@ bool is_call_of(Node node, std::string_view name) {
 }
 
 bool is_current_database(Node node) {
-  const bool no_arguments = node.token_count() == 3;
-  return no_arguments &&
-         (is_call_of(node, "currentDatabase") || is_call_of(node, "current_database") || is_call_of(node, "database"));
+  if (node.rule() != Rule::FunctionCall || node.token_count() != 3) return false;
+  return node.value() == "currentDatabase" || is_call_of(node, "current_database") || is_call_of(node, "database");
 }
 
 // These become any number of arguments, and so move the others.
@@ -28,6 +27,11 @@ bool is_assignment(Node argument) {
   const std::optional<Node> name = expression.first_child();
   return expression.rule() == Rule::Expression && name && name->rule() == Rule::ColumnReference &&
          expression.tree().is(name->end_token(), "=");
+}
+
+bool has_alias_outside_queries(Node node) {
+  if (node.rule() == Rule::Alias) return true;
+  return node.rule() != Rule::Select && std::ranges::any_of(node.children(), has_alias_outside_queries);
 }
 
 bool names_nothing(Shape shape) { return shape == Shape::Local || shape == Shape::Structure || shape == Shape::Format; }
@@ -72,6 +76,24 @@ void Walker::visit_higher_order(Node arguments, const Place& place) {
   }
   const std::optional<Callee> callee = find_function(function);
   if (callee && callee->shape != Shape::HigherOrder) follow({"function", function, *callee}, place);
+}
+
+// In a view or table, ClickHouse pastes a function's body in place of each call, after the policy has seen that call.
+void Walker::visit_function_definition(Node definition, const Place& place) {
+  const std::string name = definition.child(Rule::Name)->value();
+  if (name.contains('.') || name == "headers" || find_table_function(name) || find_table_engine(name) ||
+      find_database_engine(name)) {
+    note(out_.unfixed, "a function of this name could stand in for a table function or an engine. Choose another");
+  }
+  const std::optional<Node> expression = definition.child(Rule::Expression);
+  if (!expression) return;
+  const Node lambda = unwrap(*expression);
+  const std::optional<Node> body = lambda.rule() == Rule::Lambda ? lambda.child(Rule::Expression) : std::nullopt;
+  if (!body || bare_name(*body) || has_alias_outside_queries(*body)) {
+    return note(out_.unfixed, "a function that is a bare name, or defines an alias, can turn a column into a table or a "
+                              "call. Write a lambda that computes a value, without AS");
+  }
+  visit_in_operand(*body, place);
 }
 
 void Walker::visit_table_function(Node node, Node parent, const Place& place) {

@@ -126,7 +126,7 @@ const Names kTableEngines{
 };
 
 const Names kDatabaseEngines{
-    {{Local}, "Atomic Ordinary Memory"},
+    {{Local}, "Atomic Ordinary Memory Lazy"},
     {{Keeper}, "Replicated"},
     {{Outside}, "Backup DataLakeCatalog Filesystem HDFS MaterializedPostgreSQL MySQL PostgreSQL S3 SQLite"},
     {{Opaque}, "Dictionary"},

@@ -90,6 +90,8 @@ void Walker::visit_with_owner(Node owner, Place place) {
 void Walker::visit_common_table(Node table, Scope& scope, Place place) {
   cte_uses_.push_back({.node = *table.first_child(), .name = table.value(), .database = place.database});
   place.in_cte = true;
+  // In a view, ClickHouse qualifies every bare table but these.
+  place.pinned = place.pinned || (place.stored && scope.recursive);
   scope.defining = table;
   visit_children(table, place);
   scope.defining.reset();
@@ -131,7 +133,7 @@ bool Walker::refer_to_cte(Node node, const std::string& name, bool needs_alias, 
     }
     const bool defined_earlier = definition.end_token() <= node.first_token();
     ctes_in_doubt_ = ctes_in_doubt_ || place.unsure || !defined_earlier;
-    cte_uses_.push_back({node, name, place.database, needs_alias});
+    cte_uses_.push_back({node, name, place.pinned ? "" : place.database, needs_alias});
     return true;
   }
   return false;
@@ -142,7 +144,7 @@ void Walker::add_cte_doubts() {
   std::map<std::string_view, Doubt> doubts;
   for (const CteUse& use : cte_uses_) {
     Doubt& doubt = doubts[use.name];
-    doubt.table = {std::string(use.database), use.name};
+    if (doubt.table.name.empty() || use.database.empty()) doubt.table = {std::string(use.database), use.name};
     const std::string renamed = quote_name("cte:" + use.name) + (use.needs_alias ? " AS " + quote_name(use.name) : "");
     if (std::optional<Edit> edit = replace(use.node, renamed)) {
       doubt.edits.push_back(std::move(*edit));
@@ -185,22 +187,23 @@ void Walker::read_in_name(Node site, Node name, const Place& place, int& budget)
                                (alias->constant || (!place.unsure && !place.in_cte));
   if (bare && surely_an_alias) return;
   // In a stored expression an alias can be a function's parameter, and so stand for any table.
-  if (bare && alias && place.pinned) return add_doubt(site, {"", path->front()});
+  if (bare && alias && place.pinned) return add_doubt(site, {"", path->front()}, false);
 
   const bool may_be_a_column = !place.pinned && place.from && (bare || names_a_source(*place.from, path->front()));
   Object table{bare ? std::string(place.database) : path->front(), path->back()};
-  if (may_be_a_column || (bare && (alias || name != site))) return add_doubt(site, std::move(table));
+  const bool through_alias = bare && (alias || name != site);
+  if (may_be_a_column || through_alias) return add_doubt(site, std::move(table), !through_alias);
   Place reading = place;
   reading.feeds_view = false;
   read_table(name, *path, reading);
 }
 
 // Inside a call, a name can only be a value.
-void Walker::add_doubt(Node site, Object table) {
+void Walker::add_doubt(Node site, Object table, bool by_schema) {
   std::optional<Edit> edit = replace(site, "");
   if (!edit) return add_object(std::move(table));
   edit->text = "identity(" + forward_->piece(site.first_token(), site.end_token(), {}) + ")";
-  out_.doubts.push_back({std::move(table), {std::move(*edit)}});
+  out_.doubts.push_back({std::move(table), {std::move(*edit)}, by_schema});
 }
 
 }  // namespace chgate::grammar::facts

@@ -115,6 +115,7 @@ void Walker::visit(Node node, Node parent, const Place& place) {
       // An alias that is being resolved can hide a CTE that refers to it.
       Place inner = place;
       inner.unsure = place.unsure || node.rule() == Rule::ColumnTransformer || node.child(Rule::Alias);
+      inner.pinned = place.pinned || (place.stored && node.rule() == Rule::ColumnTransformer);
       inner.feeds_view = false;
       return visit_children(node, inner);
     }
@@ -144,6 +145,9 @@ void Walker::visit(Node node, Node parent, const Place& place) {
       return visit_target(node, parent, place);
     case Rule::FunctionCall:
       visit_function(node, place);
+      break;
+    case Rule::CreateFunction:
+      visit_function_definition(node, place);
       break;
     case Rule::TableFunction:
       return visit_table_function(node, parent, place);

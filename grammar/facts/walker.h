@@ -98,12 +98,13 @@ class Walker {
   bool refer_to_cte(Node node, const std::string& name, bool needs_alias, const Place& place);
   void visit_in_operand(Node operand, const Place& place);
   void read_in_name(Node site, Node name, const Place& place, int& budget);
-  void add_doubt(Node site, Object table);
+  void add_doubt(Node site, Object table, bool by_schema);
   void add_cte_doubts();
 
   // calls.cpp: functions, table functions and engines.
   void visit_function(Node node, const Place& place);
   void visit_higher_order(Node arguments, const Place& place);
+  void visit_function_definition(Node definition, const Place& place);
   void visit_table_function(Node node, Node parent, const Place& place);
   void read_table_function(Node node, Access access, bool kept, const Place& place);
   void read_view_call(Node node, const Path& path, const Place& place);
