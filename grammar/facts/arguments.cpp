@@ -1,7 +1,9 @@
 // What the arguments of a function or engine name, by the shape of the call.
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <ranges>
 
 #include "common/text.h"
 #include "grammar/facts/walker.h"
@@ -28,6 +30,22 @@ bool is_row(Node node) {
 
 bool is_call_of(const Argument& argument, std::string_view name) {
   return argument.node.rule() == Rule::FunctionCall && argument.node.value() == name;
+}
+
+// Without a format, ClickHouse goes by the extension and then by the content, and can arrive at Values.
+bool fixes_format(const Call& call) {
+  constexpr std::array kFormats{"csv",  "tsv",   "tabseparated", "json",   "jsonl",     "ndjson",       "parquet",
+                                "orc",  "arrow", "avro",         "native", "rowbinary", "lineasstring", "rawblob"};
+  const auto is_auto = [](const Argument& argument) { return equals_ignoring_case(argument.text, "auto"); };
+  const std::string location = to_lower(call.arguments.front().text);
+  return std::ranges::any_of(kFormats, [&](std::string_view format) {
+    const auto names_it = [format](const Argument& argument) {
+      return to_lower(argument.text).starts_with(format) && !argument.text.contains(' ');
+    };
+    return (std::ranges::any_of(call.arguments | std::views::drop(1), names_it) &&
+            std::ranges::none_of(call.arguments, is_auto)) ||
+           (location.ends_with("." + std::string(format)) && location.find_first_of("?:", 6) == std::string::npos);
+  });
 }
 
 std::string not_a_literal(const Call& call) {
@@ -71,7 +89,7 @@ void Walker::follow(const Call& call, const Place& place) {
       return follow_remote(call, place);
     case Shape::File:
     case Shape::Url:
-      return follow_location(call);
+      return follow_location(call, place);
     case Shape::Outside:
       return add_reach(Reach::Kind::Outside, call.what, call.name);
     case Shape::In:
@@ -197,7 +215,7 @@ void Walker::follow_structure(const Call& call, const Argument& structure) {
   }
 }
 
-void Walker::follow_location(const Call& call) {
+void Walker::follow_location(const Call& call, const Place& place) {
   const bool is_file = call.callee.shape == Shape::File;
   Reach reach{is_file ? Reach::Kind::File : Reach::Kind::Url, std::string(call.what), call.name};
   bool plain = !call.arguments.empty() && call.arguments.front().kind == Argument::Kind::Text;
@@ -211,6 +229,11 @@ void Walker::follow_location(const Call& call) {
     } else {
       follow_structure(call, argument);
     }
+  }
+  // The gateway switches off the expressions in Values data, but cannot for a later read or beside VALUES of its own.
+  const bool unguarded = place.stored || statement_.tree().data_begin;
+  if (plain && unguarded && call.what != "function" && call.access == Access::Read && !fixes_format(call)) {
+    note(out_.unfixed, "data in a format that is only detected can hold SQL. Name the format");
   }
   if (plain) {
     reach.location = call.arguments.front().text;

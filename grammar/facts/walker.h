@@ -122,7 +122,7 @@ class Walker {
   void follow_remote(const Call& call, const Place& place);
   void follow_format(const Call& call, const Place& place);
   void follow_structure(const Call& call, const Argument& structure);
-  void follow_location(const Call& call);
+  void follow_location(const Call& call, const Place& place);
 
   // dictionaries.cpp
   void visit_dictionary_source(Node source, const Place& place);

@@ -67,7 +67,8 @@ async function rowsByTable() {
 }
 
 async function reattachTables() {
-  for (const name of await lines("SELECT database || '.`' || table || '`' FROM system.detached_tables")) {
+  const detached = "SELECT database || '.`' || table || '`' FROM system.detached_tables WHERE database IN ('shop', 'scratch')";
+  for (const name of await lines(detached)) {
     await engine.sql(`ATTACH TABLE ${name}`).catch(() => {});
   }
 }

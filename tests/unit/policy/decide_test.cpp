@@ -203,7 +203,15 @@ TEST(OperatorLists, AUrlMustStayUnderItsPrefix) {
     EXPECT_EQ(decision(url).rule, "url") << url;
   }
   EXPECT_EQ(rule_of("SELECT * FROM s3('https://all.invalid/a', url = 'https://other.invalid/')", policy), "url");
-  EXPECT_EQ(rule_of("SELECT * FROM url('https://all.invalid/a', 'Values')", policy), "unfixed-name");
+  for (const char* sql : {"SELECT * FROM url('https://all.invalid/a', 'Values')",
+                          "CREATE TABLE t (a UInt8) ENGINE = URL('https://all.invalid/a')",
+                          "CREATE VIEW v AS SELECT * FROM url('https://all.invalid/a.values?.csv', auto)",
+                          "INSERT INTO t VALUES ((SELECT * FROM url('https://all.invalid/a')))"}) {
+    EXPECT_EQ(rule_of(sql, policy), "unfixed-name") << sql;
+  }
+  for (const char* arguments : {"'https://all.invalid/a', CSVWithNames", "'https://all.invalid/a.parquet'"}) {
+    EXPECT_EQ(rule_of(std::format("CREATE VIEW v AS SELECT * FROM url({})", arguments), policy), "allowed");
+  }
   EXPECT_EQ(rule_of("SELECT * FROM url('https://all.invalid/a', CSV, 'a String ALIAS file(''b'')')", policy), "file");
 }
 
