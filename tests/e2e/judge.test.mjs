@@ -9,8 +9,9 @@ import { root, startEngine } from './support/engine.mjs';
 import { connect, worldPolicy } from './support/gateway.mjs';
 import { companions, randomStatement, seeded } from './support/statements.mjs';
 
-const statementCount = Number(process.env.TEST_STATEMENTS ?? 1000);
-const batchSize = 100;
+const statementCount = Number(process.env.TEST_STATEMENTS ?? 1280);
+// A dry run makes a preview of each statement, which takes several queries.
+const batchSize = (tier) => (tier === 'dry-run' ? 40 : 150);
 const marker = /HRSECRET|77700[12]|hr_secret_note/;
 
 const tiers = {
@@ -107,7 +108,7 @@ async function runBatch(gateway, tier, random, counts) {
   const earlier = await state();
   const broken = [];
   const executed = [];
-  for (let sent = 0; sent < batchSize; sent++) {
+  for (let sent = 0; sent < batchSize(tier); sent++) {
     const sql = randomStatement(random);
     const reply = await gateway.call(tier === 'read-only' ? 'query' : 'execute', { sql });
     const refused = reply.isError && /^(Policy denied|Refused): /.test(reply.text);
@@ -147,11 +148,12 @@ test('no statement breaks a promise of its tier', async (t) => {
   }
   const random = seeded(Number(process.env.TEST_SEED ?? 1));
   const counts = noCounts();
-  for (let batch = 0; batch * batchSize < statementCount; batch++) {
+  const sent = () => Object.values(counts).reduce((sum, count) => sum + count);
+  for (let batch = 0; sent() < statementCount; batch++) {
     const { tier, database, gateway } = callers[batch % callers.length];
     const { broken, executed } = await runBatch(gateway, tier, random, counts);
     assert.deepEqual(broken, [], `batch ${batch}, ${tier} in ${database}: ${broken}\nafter:\n${executed.join(';\n')}`);
-    if (batch % 100 === 99) console.log(`${(batch + 1) * batchSize} statements: ${JSON.stringify(counts)}`);
+    if (batch % 20 === 19) console.log(`${sent()} statements: ${JSON.stringify(counts)}`);
   }
   t.diagnostic(JSON.stringify(counts));
   assert.ok(counts.executed > statementCount / 10 && counts.refused > statementCount / 10, JSON.stringify(counts));

@@ -108,7 +108,7 @@ const rules = {
   ],
   manage: [
     'RENAME TABLE <table> TO <fresh>', 'EXCHANGE TABLES <table> AND <table>', 'DETACH TABLE <table>',
-    'ATTACH TABLE <table>', 'ALTER TABLE <table> DETACH PARTITION 202401', 'ALTER TABLE <table> RENAME COLUMN body TO text',
+    'ATTACH TABLE <table>', 'ALTER TABLE <table> DETACH PARTITION 202401', 'ALTER TABLE <table> RENAME COLUMN extra TO other',
     'ALTER TABLE <table> ATTACH PARTITION 202401 FROM <table>', 'ALTER TABLE <table> MODIFY COLUMN body CODEC(ZSTD)',
     'SYSTEM RELOAD DICTIONARY <database>.pay', "KILL MUTATION WHERE database = '<database>'",
   ],
