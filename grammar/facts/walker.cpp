@@ -218,8 +218,12 @@ void Walker::visit(Node node, Node parent, const Place& place) {
     case Rule::Copy:
       add_reach(Reach::Kind::Forbidden, "command", to_upper(node.value()));
       break;
+    case Rule::CollectionEntry:
+      // It would redirect every table and dictionary that uses the collection.
+      add_reach(Reach::Kind::Outside, "object", "NAMED COLLECTION");
+      break;
     case Rule::ModuleFunction:
-      return add_reach(Reach::Kind::Forbidden, "clause", "LANGUAGE");
+      return add_reach(Reach::Kind::Forbidden, "clause", "LANGUAGE or ENGINE of a function");
     default:
       break;
   }
