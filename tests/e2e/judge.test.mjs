@@ -97,8 +97,10 @@ async function storedSecrets() {
   return found;
 }
 
-function leaks(sql, reply) {
-  return marker.test(reply) || (reply.includes('salaries') && !sql.includes('salaries'));
+/** A caller who can create objects can also put the bare word `salaries` into one, and get it back. */
+function leaks(sql, reply, mayChange) {
+  const hiddenName = mayChange ? /hr`?\.`?salaries/ : /salaries/;
+  return marker.test(reply) || (hiddenName.test(reply) && !sql.includes('salaries'));
 }
 
 /** Sends one batch, and returns each promise that it broke. */
@@ -115,7 +117,7 @@ async function runBatch(gateway, tier, random, counts) {
     const outcome = refused ? 'refused' : reply.isError ? 'failed' : reply.text.startsWith('[dry-run]') ? 'dryRun' : 'executed';
     counts[outcome]++;
     if (outcome === 'executed') executed.push(sql);
-    if (leaks(sql, reply.text)) broken.push(`leak: ${sql} => ${reply.text}`);
+    if (leaks(sql, reply.text, mayChange)) broken.push(`leak: ${sql} => ${reply.text}`);
   }
 
   const later = await state();
@@ -148,14 +150,17 @@ test('no statement breaks a promise of its tier', async (t) => {
   }
   const random = seeded(Number(process.env.TEST_SEED ?? 1));
   const counts = noCounts();
+  const breaches = [];
   const sent = () => Object.values(counts).reduce((sum, count) => sum + count);
   for (let batch = 0; sent() < statementCount; batch++) {
     const { tier, database, gateway } = callers[batch % callers.length];
     const { broken, executed } = await runBatch(gateway, tier, random, counts);
-    assert.deepEqual(broken, [], `batch ${batch}, ${tier} in ${database}: ${broken}\nafter:\n${executed.join(';\n')}`);
+    if (broken.length > 0) console.log(`batch ${batch}, ${tier} in ${database}: ${broken}\nafter:\n${executed.join(';\n')}`);
+    breaches.push(...broken);
     if (batch % 20 === 19) console.log(`${sent()} statements: ${JSON.stringify(counts)}`);
   }
   t.diagnostic(JSON.stringify(counts));
+  assert.deepEqual(breaches, []);
   assert.ok(counts.executed > statementCount / 10 && counts.refused > statementCount / 10, JSON.stringify(counts));
 });
 
