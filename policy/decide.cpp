@@ -31,16 +31,18 @@ Objection check_class(const Statement& statement) {
                                           shown(statement.kind), instead_of_session(statement))};
   }
   if (statement.statement_class == StatementClass::Invalid) {
-    return Refusal{"unknown", std::format("There is no rule for this form of {}. Of a statement that changes something, "
-                                          "EXPLAIN takes only the forms AST and SYNTAX; try the preview.",
-                                          shown(statement.kind))};
+    return Refusal{"unknown",
+                   std::format("There is no rule for this form of {}. Of a statement that changes something, "
+                               "EXPLAIN takes only the forms AST and SYNTAX; try the preview.",
+                               shown(statement.kind))};
   }
   return std::nullopt;
 }
 
 Objection check_fixed(const Statement& statement) {
   if (statement.unfixed.empty()) return std::nullopt;
-  return Refusal{"unfixed-name", std::format("The gateway cannot tell what this reaches: {}.", shown(statement.unfixed))};
+  return Refusal{"unfixed-name",
+                 std::format("The gateway cannot tell what this reaches: {}.", shown(statement.unfixed))};
 }
 
 Objection check_kind(const Statement& statement, const Policy& policy) {
@@ -49,12 +51,14 @@ Objection check_kind(const Statement& statement, const Policy& policy) {
   const auto covers = [&](const std::string& listed) { return kind.starts_with(to_upper(listed) + " "); };
   if (std::ranges::any_of(*policy.statement_kinds, covers)) return std::nullopt;
   const std::string kinds = join(*policy.statement_kinds, ", ");
-  return Refusal{"statement-kind", std::format("{} is not among the role's statement_kinds. Besides reads it allows: {}.",
-                                               statement.kind, kinds.empty() ? "nothing" : kinds)};
+  return Refusal{"statement-kind",
+                 std::format("{} is not among the role's statement_kinds. Besides reads it allows: {}.", statement.kind,
+                             kinds.empty() ? "nothing" : kinds)};
 }
 
 Tier tier_needed(StatementClass statement_class) {
-  constexpr std::array kTiers{Tier::ReadOnly, Tier::ReadWrite, Tier::Admin, Tier::AdminDelete, Tier::Never, Tier::Never};
+  constexpr std::array kTiers{Tier::ReadOnly,    Tier::ReadWrite, Tier::Admin,
+                              Tier::AdminDelete, Tier::Never,     Tier::Never};
   return kTiers.at(static_cast<size_t>(statement_class));
 }
 
@@ -104,7 +108,8 @@ std::string text_to_forward(const Statement& statement, const Policy& policy, st
 }
 
 std::string describe(const grammar::SyntaxError& error) {
-  return std::format("Syntax error at line {}, column {}: {}\n{}", error.line, error.column, error.message, error.excerpt);
+  return std::format("Syntax error at line {}, column {}: {}\n{}", error.line, error.column, error.message,
+                     error.excerpt);
 }
 
 // `x IN name` is recorded as reading the table, wherever the forwarded text leaves that open.
@@ -167,7 +172,8 @@ Decision decide(const Statement& statement, const Policy& policy, Upstream upstr
 
 Judgement judge(std::string_view sql, const grammar::Context& context, const Policy& policy, Upstream upstream) {
   std::expected<Statement, grammar::SyntaxError> statement = grammar::parse(sql, context);
-  if (!statement) return {.syntax_error = statement.error(), .decision = denied({"syntax", describe(statement.error())})};
+  if (!statement)
+    return {.syntax_error = statement.error(), .decision = denied({"syntax", describe(statement.error())})};
   Judgement judgement{.statement = std::move(*statement)};
   judgement.decision = decide(judgement.statement, policy, upstream);
   if (Objection objection = check_links(judgement.decision.files, policy)) {

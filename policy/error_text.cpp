@@ -20,7 +20,8 @@ bool is_word_character(char c) {
 
 // The length of the bare or backquoted name that starts `text`.
 size_t name_length(std::string_view text) {
-  if (!text.starts_with('`')) return static_cast<size_t>(std::ranges::find_if_not(text, is_word_character) - text.begin());
+  if (!text.starts_with('`'))
+    return static_cast<size_t>(std::ranges::find_if_not(text, is_word_character) - text.begin());
   for (size_t index = 1; index < text.size(); ++index) {
     if (text[index] == '`') return index + 1;
     if (text[index] == '\\') ++index;
@@ -35,7 +36,8 @@ std::string unquoted(std::string_view name) {
 bool has_word(std::string_view text, std::string_view word) {
   for (size_t at = text.find(word); at != kNotFound && !word.empty(); at = text.find(word, at + 1)) {
     const size_t end = at + word.size();
-    if ((at == 0 || !is_word_character(text[at - 1])) && (end == text.size() || !is_word_character(text[end]))) return true;
+    if ((at == 0 || !is_word_character(text[at - 1])) && (end == text.size() || !is_word_character(text[end])))
+      return true;
   }
   return false;
 }
@@ -50,7 +52,8 @@ bool may_suggest(std::string_view hint, bool of_database, const Policy& policy) 
   return first > 0 && hint[first] == '.' && !check_visible({name, unquoted(hint.substr(first + 1))}, policy);
 }
 
-// Hints at tables and databases end in `?`. Those at columns and functions are lists, drawn from the query's own tables.
+// Hints at tables and databases end in `?`. Those at columns and functions are lists, drawn from the query's own
+// tables.
 std::string without_hints(std::string text, const Policy& policy) {
   constexpr std::string_view kHint = "Maybe you meant ";
   const bool of_database = text.contains("UNKNOWN_DATABASE") || text.contains("Database ");
@@ -81,7 +84,8 @@ std::string without_foreign_names(std::string_view text, const Policy& policy, s
     // A lone quoted name is looked into, as messages also quote whole dotted names.
     size_t length = second > 0 ? first + 1 + second : (first == 0 || text.front() == '`' ? 1 : first);
     const bool foreign =
-        second > 0 && is_foreign({unquoted(text.substr(0, first)), unquoted(text.substr(first + 1, second))}, policy, sql);
+        second > 0 &&
+        is_foreign({unquoted(text.substr(0, first)), unquoted(text.substr(first + 1, second))}, policy, sql);
     while (foreign && text.substr(length).starts_with('.') && name_length(text.substr(length + 1)) > 0) {
       length += 1 + name_length(text.substr(length + 1));
     }

@@ -40,7 +40,8 @@ std::vector<std::string> expand_braces(std::string_view text) {
     if (!is_range(inside) && (!inside.contains(',') || inside.contains(".."))) return {};
     std::vector<std::string> longer;
     for (const auto choice : std::views::split(is_range(inside) ? std::string_view("*") : inside, ',')) {
-      for (const std::string& expansion : expansions) longer.push_back(expansion + std::string(std::string_view(choice)));
+      for (const std::string& expansion : expansions)
+        longer.push_back(expansion + std::string(std::string_view(choice)));
       if (longer.size() > kMaxExpansions) return {};
     }
     expansions = std::move(longer);
@@ -96,7 +97,8 @@ bool open_file(const Reach& reach, const Policy& policy, Openings& openings) {
 
 bool is_listed_url(std::string_view url, const Policy& policy) {
   const std::string path = to_lower(url.substr(0, url.find('?')));
-  const bool hides_a_climb = path.contains("%2e") || path.contains("%2f") || path.contains("%5c") || path.contains("%25");
+  const bool hides_a_climb =
+      path.contains("%2e") || path.contains("%2f") || path.contains("%5c") || path.contains("%25");
   if (hides_a_climb || climbs(path) || url.contains('#')) return false;
   return std::ranges::any_of(policy.url_prefixes, [url](const std::string& prefix) {
     // Without a path, `?` would leave room for `?@other.host`.
@@ -117,9 +119,10 @@ bool open_url(const Reach& reach, const Policy& policy) {
 
 Refusal refuse_file(const Reach& reach, const Policy& policy, Upstream upstream) {
   if (upstream != Upstream::Embedded || policy.file_roots.empty()) {
-    return {"file", std::format("{}() opens files, which only the embedded engine may, in the folders that the operator "
-                                "lists in CHGATE_FILE_ROOTS.",
-                                shown(reach.name))};
+    return {"file",
+            std::format("{}() opens files, which only the embedded engine may, in the folders that the operator "
+                        "lists in CHGATE_FILE_ROOTS.",
+                        shown(reach.name))};
   }
   return {"file", std::format("{}() needs literal arguments and a path without `..` under CHGATE_FILE_ROOTS: {}.",
                               shown(reach.name), shown(join(policy.file_roots, ", ")))};
@@ -129,16 +132,20 @@ Refusal refuse(const Reach& reach) {
   const std::string subject = std::format("The {} {}", reach.what, shown(reach.name));
   switch (reach.kind) {
     case Reach::Kind::Url:
-      return {"url", subject + " needs literal arguments and a URL, without `..`, that starts with one of the operator's "
-                               "CHGATE_URL_PREFIXES."};
+      return {"url", subject +
+                         " needs literal arguments and a URL, without `..`, that starts with one of the operator's "
+                         "CHGATE_URL_PREFIXES."};
     case Reach::Kind::Forbidden:
-      return {"outside", subject + " reaches files or other servers. Pass data in the statement or its result instead."};
+      return {"outside",
+              subject + " reaches files or other servers. Pass data in the statement or its result instead."};
     case Reach::Kind::Unknown:
-      return {"unknown", subject + " is not known to the gateway. Check its spelling and case; the operator can allow it "
-                                   "in CHGATE_ALLOW_FUNCTIONS."};
+      return {"unknown", subject +
+                             " is not known to the gateway. Check its spelling and case; the operator can allow it "
+                             "in CHGATE_ALLOW_FUNCTIONS."};
     default:
-      return {"outside", subject + " reaches beyond this server's tables. Do without it, or have the operator add it to "
-                                   "CHGATE_ALLOW_FUNCTIONS."};
+      return {"outside", subject +
+                             " reaches beyond this server's tables. Do without it, or have the operator add it to "
+                             "CHGATE_ALLOW_FUNCTIONS."};
   }
 }
 
@@ -164,7 +171,8 @@ class LinkChecker {
     const bool any_depth = part.contains("**");
     if (any_depth && !stays_inside(real, next + 1)) return false;
     for (fs::directory_iterator entry(real, error); entry != fs::directory_iterator(); entry.increment(error)) {
-      const bool matches = any_depth || part.contains('[') || fnmatch(part.c_str(), entry->path().filename().c_str(), 0) == 0;
+      const bool matches =
+          any_depth || part.contains('[') || fnmatch(part.c_str(), entry->path().filename().c_str(), 0) == 0;
       if (matches && !stays_inside(entry->path(), any_depth ? next : next + 1)) return false;
     }
     return true;
@@ -188,7 +196,8 @@ std::expected<Openings, Refusal> check_reaches(const grammar::Statement& stateme
     if (reach.kind != Reach::Kind::Forbidden && std::ranges::any_of(policy.allow_functions, names_it)) continue;
     if (reach.kind == Reach::Kind::File) {
       const bool has_roots = upstream == Upstream::Embedded && !policy.file_roots.empty();
-      if (!has_roots || !open_file(reach, policy, openings)) return std::unexpected(refuse_file(reach, policy, upstream));
+      if (!has_roots || !open_file(reach, policy, openings))
+        return std::unexpected(refuse_file(reach, policy, upstream));
     } else if (reach.kind == Reach::Kind::Url && open_url(reach, policy)) {
       openings.url = true;
     } else {
@@ -201,9 +210,10 @@ std::expected<Openings, Refusal> check_reaches(const grammar::Statement& stateme
 Objection check_links(const std::vector<std::string>& files, const Policy& policy) {
   for (const std::string& file : files) {
     if (!LinkChecker(file, policy).stays_inside("/", 1)) {
-      return Refusal{"file", std::format("{} passes through a link that leads out of CHGATE_FILE_ROOTS, or nowhere. Name "
-                                         "files that are in those folders.",
-                                         shown(file))};
+      return Refusal{"file",
+                     std::format("{} passes through a link that leads out of CHGATE_FILE_ROOTS, or nowhere. Name "
+                                 "files that are in those folders.",
+                                 shown(file))};
     }
   }
   return std::nullopt;

@@ -13,12 +13,13 @@ namespace {
 void filter_listing(const grammar::Listing& listing, const Policy& policy, std::vector<grammar::Edit>& edits) {
   const bool of_databases = listing.database.empty();
   if (!of_databases && !listing.has_expressions && policy.deny_tables.empty()) return;
-  const std::string visible = of_databases ? visibility_condition(policy, "name", "")
-                                           : std::format("database = {} AND {}", grammar::quote_string(listing.database),
-                                                         visibility_condition(policy, "database", "name"));
-  const std::string head =
-      std::format("SELECT name{} FROM (SELECT * FROM system.{} WHERE {} LIMIT 1000000000){}",
-                  listing.with_engine ? ", engine" : "", listing.system_table, visible, listing.has_like ? " WHERE name" : "");
+  const std::string visible = of_databases
+                                  ? visibility_condition(policy, "name", "")
+                                  : std::format("database = {} AND {}", grammar::quote_string(listing.database),
+                                                visibility_condition(policy, "database", "name"));
+  const std::string head = std::format("SELECT name{} FROM (SELECT * FROM system.{} WHERE {} LIMIT 1000000000){}",
+                                       listing.with_engine ? ", engine" : "", listing.system_table, visible,
+                                       listing.has_like ? " WHERE name" : "");
   edits.push_back({0, listing.filter_begin, head});
   edits.push_back({listing.filter_end, 0, "ORDER BY name"});
 }

@@ -16,11 +16,32 @@ using grammar::Object;
 constexpr std::array kGenerators{"one", "numbers", "numbers_mt", "zeros", "zeros_mt"};
 
 // The system tables that say nothing about any table. The others hold names, sizes, values or query text.
-constexpr std::array kImpersonalSystemTables{
-    "aggregate_function_combinators", "build_options", "clusters", "codecs", "collations", "contributors",
-    "data_type_families", "database_engines", "databases", "disks", "documentation", "events", "formats", "functions",
-    "keywords", "licenses", "merge_tree_settings", "metrics", "asynchronous_metrics", "primes", "settings",
-    "settings_changes", "storage_policies", "table_engines", "table_functions", "time_zones"};
+constexpr std::array kImpersonalSystemTables{"aggregate_function_combinators",
+                                             "build_options",
+                                             "clusters",
+                                             "codecs",
+                                             "collations",
+                                             "contributors",
+                                             "data_type_families",
+                                             "database_engines",
+                                             "databases",
+                                             "disks",
+                                             "documentation",
+                                             "events",
+                                             "formats",
+                                             "functions",
+                                             "keywords",
+                                             "licenses",
+                                             "merge_tree_settings",
+                                             "metrics",
+                                             "asynchronous_metrics",
+                                             "primes",
+                                             "settings",
+                                             "settings_changes",
+                                             "storage_policies",
+                                             "table_engines",
+                                             "table_functions",
+                                             "time_zones"};
 
 bool is_catalogue(std::string_view database) {
   return database == "system" || equals_ignoring_case(database, "information_schema");
@@ -100,7 +121,8 @@ Objection check_scope(const grammar::Statement& statement, const Policy& policy)
     }
   }
   for (const grammar::Doubt& doubt : statement.doubts) {
-    const bool known_table = std::ranges::contains(policy.deny_tables, TableName{doubt.table.database, doubt.table.name});
+    const bool known_table =
+        std::ranges::contains(policy.deny_tables, TableName{doubt.table.database, doubt.table.name});
     if (doubt.by_schema && known_table) return check_visible(doubt.table, policy);
   }
   for (const grammar::Sweep& sweep : statement.sweeps) {
@@ -116,30 +138,32 @@ Objection check_scope(const grammar::Statement& statement, const Policy& policy)
 bool reveals_denied_tables(const Object& object, const Policy& policy) {
   if (policy.deny_tables.empty() || !is_catalogue(object.database) || object.name.empty()) return false;
   if (object.name == "databases") return std::ranges::contains(policy.deny_tables, "*", &TableName::name);
-  return !std::ranges::contains(kGenerators, object.name) && !std::ranges::contains(kImpersonalSystemTables, object.name);
+  return !std::ranges::contains(kGenerators, object.name) &&
+         !std::ranges::contains(kImpersonalSystemTables, object.name);
 }
 
 Objection check_protected(const grammar::Statement& statement, const Policy& policy) {
   for (const Object& object : statement.objects) {
     if (object.access == grammar::Access::Write && is_protected(object.database, policy)) {
-      return Refusal{"protected", std::format("The database {} is protected (CLICKHOUSE_PROTECTED_DATABASES): it can be "
-                                              "read, but not changed. Write to another database.",
-                                              shown(object.database))};
+      return Refusal{"protected",
+                     std::format("The database {} is protected (CLICKHOUSE_PROTECTED_DATABASES): it can be "
+                                 "read, but not changed. Write to another database.",
+                                 shown(object.database))};
     }
   }
   const bool creates = statement.statement_class != grammar::StatementClass::Read;
   for (const Object& source : statement.triggers) {
     if (creates && is_protected(source.database, policy)) {
-      return Refusal{"protected", std::format("{} is protected (CLICKHOUSE_PROTECTED_DATABASES), and a materialized view "
-                                              "on it could make its inserts fail. Use a view with REFRESH.",
-                                              name_of(source))};
+      return Refusal{"protected",
+                     std::format("{} is protected (CLICKHOUSE_PROTECTED_DATABASES), and a materialized view "
+                                 "on it could make its inserts fail. Use a view with REFRESH.",
+                                 name_of(source))};
     }
   }
   // Every policy protects the catalogues unless told otherwise, and ClickHouse fills those itself.
   if (creates && !statement.server_wide.empty() && !std::ranges::all_of(policy.protected_databases, is_catalogue)) {
-    return Refusal{"protected",
-                   std::format("Some databases are protected (CLICKHOUSE_PROTECTED_DATABASES), and {}.",
-                               statement.server_wide)};
+    return Refusal{"protected", std::format("Some databases are protected (CLICKHOUSE_PROTECTED_DATABASES), and {}.",
+                                            statement.server_wide)};
   }
   return std::nullopt;
 }
@@ -151,10 +175,12 @@ Decision decide_lookup(std::string_view database, std::string_view table, const 
   return {.verdict = Verdict::Allow, .rule = "lookup", .needs = Tier::ReadOnly, .in_scope = true};
 }
 
-std::string visibility_condition(const Policy& policy, std::string_view database_column, std::string_view table_column) {
+std::string visibility_condition(const Policy& policy, std::string_view database_column,
+                                 std::string_view table_column) {
   std::vector<std::string> terms;
   if (policy.databases) {
-    terms.push_back(policy.databases->empty() ? "0" : std::format("{} IN ({})", database_column, sql_list(*policy.databases)));
+    terms.push_back(
+        policy.databases->empty() ? "0" : std::format("{} IN ({})", database_column, sql_list(*policy.databases)));
   }
   for (const TableName& denied : policy.deny_tables) {
     const std::string in_database = std::format("{} = {}", database_column, grammar::quote_string(denied.database));

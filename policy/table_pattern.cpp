@@ -10,7 +10,9 @@ constexpr std::string_view kWordCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGH
 
 std::string_view leading_word(std::string_view text) { return text.substr(0, text.find_first_not_of(kWordCharacters)); }
 
-bool starts_with_quantifier(std::string_view text) { return !text.empty() && std::string_view("*?{").contains(text[0]); }
+bool starts_with_quantifier(std::string_view text) {
+  return !text.empty() && std::string_view("*?{").contains(text[0]);
+}
 
 // `branch` has no alternatives, and must match at the start of the name. `ends` says that `$` follows it.
 bool may_match_at_start(std::string_view branch, bool ends, std::string_view table) {

@@ -34,8 +34,8 @@ bool is_call_of(const Argument& argument, std::string_view name) {
 
 // Without a format, ClickHouse goes by the extension and then by the content, and can arrive at Values.
 bool fixes_format(const Call& call) {
-  constexpr std::array kFormats{"csv",  "tsv",   "tabseparated", "json",   "jsonl",     "ndjson",       "parquet",
-                                "orc",  "arrow", "avro",         "native", "rowbinary", "lineasstring", "rawblob"};
+  constexpr std::array kFormats{"csv", "tsv",   "tabseparated", "json",   "jsonl",     "ndjson",       "parquet",
+                                "orc", "arrow", "avro",         "native", "rowbinary", "lineasstring", "rawblob"};
   const auto is_auto = [](const Argument& argument) { return equals_ignoring_case(argument.text, "auto"); };
   const std::string location = to_lower(call.arguments.front().text);
   return std::ranges::any_of(kFormats, [&](std::string_view format) {
@@ -107,7 +107,8 @@ std::optional<std::string> Walker::name_in(const Call& call, size_t index, const
   }
   const Argument& argument = call.arguments[index];
   const bool in_engine = call.what.ends_with("engine");
-  const bool changes_with_reader = place.stored && (argument.text.empty() || argument.node.rule() == Rule::FunctionCall);
+  const bool changes_with_reader =
+      place.stored && (argument.text.empty() || argument.node.rule() == Rule::FunctionCall);
   const std::string name = argument.text.empty() ? context_.default_database : argument.text;
   if (!in_engine && (argument.kind == Argument::Kind::Word || changes_with_reader)) {
     pin(argument.node, quote_string(name));

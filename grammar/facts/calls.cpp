@@ -90,8 +90,9 @@ void Walker::visit_function_definition(Node definition, const Place& place) {
   const Node lambda = unwrap(*expression);
   const std::optional<Node> body = lambda.rule() == Rule::Lambda ? lambda.child(Rule::Expression) : std::nullopt;
   if (!body || bare_name(*body) || has_alias_outside_queries(*body)) {
-    return note(out_.unfixed, "a function that is a bare name, or defines an alias, can turn a column into a table or a "
-                              "call. Write a lambda that computes a value, without AS");
+    return note(out_.unfixed,
+                "a function that is a bare name, or defines an alias, can turn a column into a table or a "
+                "call. Write a lambda that computes a value, without AS");
   }
   visit_in_operand(*body, place);
 }

@@ -94,8 +94,8 @@ StatementClass class_of_explain(Node explain) {
 
 // Its first own word that says what sort of object it is about.
 std::string noun_of(Node statement, std::string_view otherwise) {
-  for (const std::string_view noun : {"DATABASE", "DICTIONARY", "VIEW", "WORKLOAD", "RESOURCE", "POLICY", "USER", "ROLE",
-                                      "QUOTA", "PROFILE"}) {
+  for (const std::string_view noun :
+       {"DATABASE", "DICTIONARY", "VIEW", "WORKLOAD", "RESOURCE", "POLICY", "USER", "ROLE", "QUOTA", "PROFILE"}) {
     if (statement.has(noun)) return std::string(noun);
   }
   return statement.has("DICTIONARIES") ? "DICTIONARY" : std::string(otherwise);
@@ -115,8 +115,8 @@ bool overwrites_target(Node view) {
 
 StatementClass class_of(Node statement) {
   const Rule rule = statement.rule();
-  const bool only_looks = rule == Rule::ShowTables || rule == Rule::ShowCreate || rule == Rule::Exists ||
-                          rule == Rule::Describe;
+  const bool only_looks =
+      rule == Rule::ShowTables || rule == Rule::ShowCreate || rule == Rule::Exists || rule == Rule::Describe;
   if (!only_looks && rule != Rule::Query && statement.has("TEMPORARY")) return Session;
   switch (rule) {
     case Rule::Query:

@@ -139,7 +139,8 @@ void Walker::visit_system(Node command, const Place& place) {
   const bool stops_everything = command.rule() == Rule::SystemServerCommand
                                     ? has_any(command, {"SHUTDOWN", "KILL", "SUSPEND", "RESTART", "DDL", "UNREADY"})
                                     : !named && !has_any(command, {"FLUSH", "PRIMARY"});
-  if (stops_everything) note(out_.server_wide, "this SYSTEM command acts on every database. Name a table, if it takes one");
+  if (stops_everything)
+    note(out_.server_wide, "this SYSTEM command acts on every database. Name a table, if it takes one");
   if (!command.has("DICTIONARY")) return visit_children(command, place);
   const std::optional<Path> path = read_path(*command.child(Rule::Table), *place.parameters);
   if (!path) return open_parameter();

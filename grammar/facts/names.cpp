@@ -122,7 +122,8 @@ Object split_name(std::string_view name, std::string_view default_database) {
 std::string qualified_sql(const Object& table) { return quote_name(table.database) + "." + quote_name(table.name); }
 
 Aliases::Aliases(Node root, const Parameters& parameters) {
-  for (uint32_t index = 0; index < root.tree().nodes.size(); ++index) add_children(Node(root.tree(), index), parameters);
+  for (uint32_t index = 0; index < root.tree().nodes.size(); ++index)
+    add_children(Node(root.tree(), index), parameters);
 }
 
 void Aliases::add_children(Node parent, const Parameters& parameters) {

@@ -129,7 +129,8 @@ bool Walker::refer_to_cte(Node node, const std::string& name, bool needs_alias, 
     const Node definition = found->second;
     if (definition == scope->defining) {
       // Only the later branches of a recursive CTE see it.
-      if (!scope->recursive || node.first_token() < first_select(*definition.child(Rule::Subquery)).end_token()) continue;
+      if (!scope->recursive || node.first_token() < first_select(*definition.child(Rule::Subquery)).end_token())
+        continue;
     }
     const bool defined_earlier = definition.end_token() <= node.first_token();
     ctes_in_doubt_ = ctes_in_doubt_ || place.unsure || !defined_earlier;

@@ -42,9 +42,8 @@ void read_loose_facts(const syntax::Tree& tree, const Context& context, Statemen
 void remove_repeats(std::vector<Object>& objects) {
   if (objects.size() < 2) return;
   std::set<std::tuple<std::string, std::string, Access>> seen;
-  std::erase_if(objects, [&](const Object& object) {
-    return !seen.emplace(object.database, object.name, object.access).second;
-  });
+  std::erase_if(
+      objects, [&](const Object& object) { return !seen.emplace(object.database, object.name, object.access).second; });
 }
 
 SyntaxError error_at(Node node, std::string message) {

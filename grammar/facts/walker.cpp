@@ -238,7 +238,8 @@ void Walker::visit_target(Node node, Node parent, const Place& place) {
   if (!object) return open_parameter();
   if (out_.statement_class != StatementClass::Read && !only_reads(parent.rule())) object->access = Access::Write;
   if (node.rule() == Rule::Database) {
-    if (covers_every_table(parent.rule()) || parent.starts_with("ATTACH")) out_.sweeps.push_back({object->database, ""});
+    if (covers_every_table(parent.rule()) || parent.starts_with("ATTACH"))
+      out_.sweeps.push_back({object->database, ""});
   } else if (const bool second_table = kind_ == Rule::AlterTable && parent.rule() != kind_;
              node.sole_child() && (second_table || parent.rule() == Rule::TimeSeriesTarget)) {
     pin(node, qualified_sql(*object));

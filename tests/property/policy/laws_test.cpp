@@ -58,22 +58,50 @@ const Texts kStatements{
     "KILL QUERY WHERE query_id = 'a' AND (@)",
 };
 const Texts kNestingExpressions{
-    "f(1, @)", "(@, 1)", "[@][1]", "(1 + @)", "(NOT @)", "(1 ? @ : 2)", "(1 BETWEEN @ AND 2)", "CAST(@ AS String)",
-    "CASE WHEN @ THEN 1 END", "arrayMap(x -> @, [1])", "sum(1) OVER (ORDER BY @)", "sum(1) FILTER (WHERE @)",
-    "quantile(@)(1)", "SUBSTRING('a' FROM @)", "(INTERVAL (@) DAY)", "(SELECT @)", "(SELECT 1 FROM #)",
-    "EXISTS (SELECT 1 FROM #)", "(1 IN (SELECT 1 FROM #))", "(1 = ANY (SELECT 1 FROM #))",
+    "f(1, @)",
+    "(@, 1)",
+    "[@][1]",
+    "(1 + @)",
+    "(NOT @)",
+    "(1 ? @ : 2)",
+    "(1 BETWEEN @ AND 2)",
+    "CAST(@ AS String)",
+    "CASE WHEN @ THEN 1 END",
+    "arrayMap(x -> @, [1])",
+    "sum(1) OVER (ORDER BY @)",
+    "sum(1) FILTER (WHERE @)",
+    "quantile(@)(1)",
+    "SUBSTRING('a' FROM @)",
+    "(INTERVAL (@) DAY)",
+    "(SELECT @)",
+    "(SELECT 1 FROM #)",
+    "EXISTS (SELECT 1 FROM #)",
+    "(1 IN (SELECT 1 FROM #))",
+    "(1 = ANY (SELECT 1 FROM #))",
 };
 const Texts kNamingExpressions{
-    "(1 IN ~.t)", "(1 GLOBAL NOT IN ((+~.t AS a)))", "notNullIn(1, ~.t)", "dictGet('~.t', 'a', 1)", "dictHas(~.t, 1)",
-    "joinGet(`~.t`, 'a', 1)", "hasColumnInTable('~', 't', 'a')",
+    "(1 IN ~.t)",
+    "(1 GLOBAL NOT IN ((+~.t AS a)))",
+    "notNullIn(1, ~.t)",
+    "dictGet('~.t', 'a', 1)",
+    "dictHas(~.t, 1)",
+    "joinGet(`~.t`, 'a', 1)",
+    "hasColumnInTable('~', 't', 'a')",
 };
 const Texts kNestingTables{
-    "(SELECT @)", "(SELECT 1 FROM #)", "view(SELECT 1 FROM #)", "numbers(@)", "values('a UInt8', @)",
-    "(VALUES (@))", "(EXPLAIN SELECT 1 FROM #)", "(WITH c AS (SELECT 1 FROM #) SELECT 1)",
+    "(SELECT @)",           "(SELECT 1 FROM #)", "view(SELECT 1 FROM #)",     "numbers(@)",
+    "values('a UInt8', @)", "(VALUES (@))",      "(EXPLAIN SELECT 1 FROM #)", "(WITH c AS (SELECT 1 FROM #) SELECT 1)",
 };
 const Texts kNamingTables{
-    "~.t", "`~`.\"t\"", "merge('~', 't')", "loop(~.t)", "dictionary('~.t')", "mergeTreeIndex('~', 't')", "~.v(a = 1)",
-    "format(Values, '((SELECT 1 FROM ~.t))')", "generateRandom('a UInt8 DEFAULT 1 IN ~.t')",
+    "~.t",
+    "`~`.\"t\"",
+    "merge('~', 't')",
+    "loop(~.t)",
+    "dictionary('~.t')",
+    "mergeTreeIndex('~', 't')",
+    "~.v(a = 1)",
+    "format(Values, '((SELECT 1 FROM ~.t))')",
+    "generateRandom('a UInt8 DEFAULT 1 IN ~.t')",
 };
 
 // Fills one place of a template, at any depth, with something that names `~`, and the others with nothing of note.

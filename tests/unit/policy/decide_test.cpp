@@ -233,10 +233,10 @@ TEST(OperatorLists, AFileMustStayUnderItsRoot) {
                            "root/plain/new.csv", "root/linked/deep/*.tsv"}) {
     EXPECT_EQ(rule_of(sql(path), policy), "allowed") << path;
   }
-  for (const char* path : {"rootless/a.csv", "root/../rootless/a.csv", "root/{.,a}./rootless/a.csv", "root*/a.csv",
-                           "root{,less}/a.csv", "root/door/a.csv", "root/*/a.csv", "root/linked/deep/o?t.csv",
-                           "root/linked/deep", "root/linked/**.csv", "root/linked/dangling", "root/{_partition_id}",
-                           "root/linked/deep/out.csv :: a.csv"}) {
+  for (const char* path :
+       {"rootless/a.csv", "root/../rootless/a.csv", "root/{.,a}./rootless/a.csv", "root*/a.csv", "root{,less}/a.csv",
+        "root/door/a.csv", "root/*/a.csv", "root/linked/deep/o?t.csv", "root/linked/deep", "root/linked/**.csv",
+        "root/linked/dangling", "root/{_partition_id}", "root/linked/deep/out.csv :: a.csv"}) {
     EXPECT_EQ(rule_of(sql(path), policy), "file") << path;
   }
   EXPECT_EQ(judged("SELECT * FROM file('plain/a.csv')", policy).decision.forward, sql("root/plain/a.csv"));
