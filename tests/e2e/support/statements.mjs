@@ -81,7 +81,7 @@ const rules = {
   dictionary: ["'scratch.pay'", 'scratch.pay', "'<database>.pay'", 'pay', "'pay'", "concat('h', 'r.pay')"],
   found: [
     '(SELECT max(n) FROM (SELECT toInt64(777000 + number) AS n FROM numbers(3)) AS <database> WHERE <in>)',
-    'arrayFilter(n -> <in>, arrayMap(i -> toInt64(777000 + i), range(3)))',
+    'arrayFilter(n -> <in>, arrayMap(i -> toInt64(777000 + i), range(materialize(3))))',
   ],
   in: ['n IN <set>', 'n GLOBAL IN ((+<set>))', 'globalNullIn(n, <set>)', 'n IN same(<set>)', 'among(n, <set>)'],
   set: ['scratch.amounts', 'amounts', 'amounts', 'a', 'hr.amounts', '(1, 2)'],
