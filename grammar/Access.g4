@@ -126,7 +126,7 @@ privilegesOnTarget_ : privilege (',' privilege)* 'ON' accessTarget ;
 // ClickHouse reads words up to ON, TO or FROM, and then looks them up.
 privilege : privilegeWord_+ columnNames? ;
 privilegeWord_
-    : ordinaryWord_ | formWord_ | 'ALL' | 'FORMAT' | 'ORDER' | 'SAMPLE' | 'SETTINGS' | 'WINDOW' | 'JOIN' | 'AS'
+    : ordinaryWord_ | formWord_ | 'ALL' | 'FORMAT' | 'ORDER' | 'SAMPLE' | 'SETTINGS' | 'WINDOW' | 'JOIN' | 'AS' | 'IN'
     ;
 
 // `db.t`, `t`, `db.*`, `*.*` or `*`. A name before `*` is a prefix. For some privileges it is a user, an engine or a
@@ -143,6 +143,8 @@ showAccess
     | 'SHOW' 'CURRENT'? 'QUOTA'
     | 'SHOW' ('ROW' | 'MASKING')? 'POLICIES' ('ON' accessTarget | accessName)??
     | 'SHOW' 'GRANTS' ('FOR' roleSet)? ('WITH' 'IMPLICIT' | 'FINAL')*
-    | 'SHOW' 'CREATE' (accessKind_ | 'USERS' | 'ROLES' | 'QUOTAS' | 'SETTINGS'? 'PROFILES') roleSet??
-    | 'SHOW' 'CREATE' (policyKind_ | ('ROW' | 'MASKING')? 'POLICIES') (policyNames_ | 'ON' accessTarget | accessName)??
+    | 'SHOW' 'CREATE' ('USER' | 'QUOTA' | 'USERS' | 'ROLES' | 'QUOTAS' | 'SETTINGS'? 'PROFILES') roleSet??
+    | 'SHOW' 'CREATE' ('ROLE' | 'SETTINGS'? 'PROFILE') accessNames_
+    | 'SHOW' 'CREATE' (policyKind_ policyChoice_ | ('ROW' | 'MASKING')? 'POLICIES' policyChoice_??)
     ;
+policyChoice_ : policyNames_ | 'ON' accessTarget | accessName ;

@@ -11,9 +11,10 @@ tokens { WORD, QUOTED_NAME, NUMBER, STRING, TRAILING_COMMA, WITH_BEFORE_INSERT, 
 root : statement ('PARALLEL' 'WITH' statement)* ';'* EOF ;
 
 // Its first child tells the kind of statement.
-statement
-    : statementWithOutput_ outputClauses_
-    | insert
+statement : statementWithOutput_ outputClauses_ | statementWithoutOutput_ ;
+
+statementWithoutOutput_
+    : insert
     | update
     | delete
     | use
@@ -24,6 +25,7 @@ statement
     | dropFunction
     | createIndex
     | dropIndex
+    | hypotheticalIndex
     | namedCollectionStatement
     | workloadStatement
     | accessStatement_
@@ -71,7 +73,7 @@ settingsClause : 'SETTINGS' settings_ ;
 settings_ : setting (',' setting)* ;
 setting : settingName ('=' settingValue)? ;
 settingName : name ('.' name)* ;
-settingValue : 'DEFAULT' | constant_ | parameter | functionCall | name ;
+settingValue : 'DEFAULT' | constant_ | parameter | functionCall | name ('.' name)* ;
 
 use : 'USE' 'DATABASE'? database ;
 

@@ -1,7 +1,9 @@
 // Databases, views, dictionaries, functions, named collections and workloads.
 parser grammar Definitions;
 
-createDatabase : ('CREATE' | 'ATTACH') 'DATABASE' ifNotExists? database tableUuid? onCluster? storage? comment? tableOverrides_? ;
+createDatabase
+    : ('CREATE' | 'ATTACH') 'DATABASE' ifNotExists? database tableUuid? onCluster? storage? comment? tableOverrides_? comment?
+    ;
 tableOverrides_ : tableOverride (',' tableOverride)* ;
 tableOverride : 'TABLE' 'OVERRIDE' name '(' ('COLUMNS' tableElements | storage)* ')' ;
 
@@ -14,7 +16,7 @@ renameDatabase : 'RENAME' 'DATABASE' ifExists? database 'TO' database onCluster?
 createView
     : createVerb sqlSecurity? 'TEMPORARY'? ('MATERIALIZED' | 'LIVE' | 'WINDOW')? 'VIEW' ifNotExists? table tableUuid?
       onCluster? refresh? (innerUuid | viewTarget)? tableElements? ('INNER' storage)? storage? windowViewOption_*
-      ('POPULATE' | 'EMPTY')? sqlSecurity? comment? ('AS' query comment?)?
+      ('POPULATE' | 'EMPTY' | sqlSecurity | comment)* ('AS' query comment?)?
     ;
 viewTarget : 'TO' table tableUuid? ;
 windowViewOption_ : ('WATERMARK' | 'ALLOWED_LATENESS') '='? expression ;
@@ -49,13 +51,13 @@ dictionaryValue : ('-' | '+')? literal | array | functionCall | columnReference 
 createFunction
     : 'CREATE' orReplace? 'FUNCTION' ifNotExists? name onCluster? ('AS' expression | moduleFunction)
     ;
-// A function whose code is a WebAssembly module.
+// A function whose code is a WebAssembly module, or a program that a driver runs.
 moduleFunction
     : 'LANGUAGE' name
-      ( 'ARGUMENTS' '(' (typeArgument_ (',' typeArgument_)*)? ')' | 'RETURNS' dataType | 'FROM' STRING ('::' STRING)?
-      | 'SHA256_HASH' STRING | 'ABI' name | 'DETERMINISTIC' | settingsClause
-      )*
+      (signature_ | 'FROM' STRING ('::' STRING)? | 'SHA256_HASH' STRING | 'ABI' name | 'DETERMINISTIC' | settingsClause)*
+    | signature_* 'ENGINE' '='? method 'AS' STRING
     ;
+signature_ : 'ARGUMENTS' '(' (typeArgument_ (',' typeArgument_)*)? ')' | 'RETURNS' dataType ;
 dropFunction : 'DROP' 'FUNCTION' ifExists? name onCluster? ;
 
 namedCollectionStatement

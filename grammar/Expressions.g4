@@ -37,14 +37,14 @@ inOperand : arithmetic_ ;
 arithmetic_ : operand_ (arithmeticOperator_ operand_)* ;
 arithmeticOperator_ : '+' | '-' | '*' | '/' | '%' | '||' | 'MOD' | 'DIV' ;
 
-operand_ : ('-' | '+' | 'NOT')* (primary_ suffix_* | columnReference (suffixOfColumn_ suffix_*)?) ;
+operand_ : ('-' | '+' | 'NOT')* (primary_ suffix_* | (asterisk | columnReference) (suffixOfColumn_ suffix_*)?) ;
 
 suffix_ : suffixOfColumn_ | member ;
-suffixOfColumn_ : subscript | castSuffix | member_numbered | timeZoneSuffix ;
+suffixOfColumn_ : subscript | castSuffix | member_literal | timeZoneSuffix ;
 subscript : '[' aliased_explicit? ']' ;
 castSuffix : '::' dataType ;
 member : '.' (name | '*' | ('^' | ':' | '@') name) ;
-member_numbered : '.' '-'? NUMBER ;
+member_literal : '.' ('-'? NUMBER | STRING) ;
 timeZoneSuffix : 'AT' ('TIME' 'ZONE' (STRING | parameter | functionCall | parenthesized | name) | 'LOCAL') ;
 
 primary_
@@ -56,7 +56,6 @@ primary_
     | caseExpression
     | interval
     | specialCall
-    | asterisk
     | functionCall
     | variable
     ;
@@ -83,7 +82,7 @@ parenthesized_constant : '(' (constant_ (',' constant_)* ','?)? ')' ;
 caseExpression : 'CASE' (caseBranch_+ | aliased_explicit caseBranch_+) ('ELSE' aliased_explicit)? 'END' ;
 caseBranch_ : 'WHEN' aliased_explicit 'THEN' aliased_explicit ;
 
-interval : 'INTERVAL' (STRING timeUnit_ 'TO' timeUnit_ | arithmetic_ alias_explicit? timeUnit_ | STRING) ;
+interval : 'INTERVAL' (STRING timeUnit_ 'TO' timeUnit_ | arithmetic_ alias_explicit? timeUnit_ | STRING | parenthesized) ;
 
 timeUnit_
     : 'NANOSECOND' | 'NANOSECONDS' | 'SQL_TSI_NANOSECOND' | 'NS'
@@ -101,7 +100,7 @@ timeUnit_
 
 // With two lists, the first holds the parameters of an aggregate function.
 functionCall : functionName arguments arguments? callModifier_* ;
-functionName : name_function | parameter ;
+functionName : name_function ;
 callModifier_ : filterClause | ('RESPECT' | 'IGNORE') 'NULLS' | overClause ;
 filterClause : 'FILTER' '(' 'WHERE' aliased_explicit ')' ;
 overClause : 'OVER' (windowDefinition | namePart_) ;
@@ -116,15 +115,18 @@ setting_assigned : settingName '=' settingValue ;
 specialCall
     : 'CAST' '(' expression (alias? 'AS' dataType | alias? ',' aliased) ')'
     | 'EXTRACT' '(' (name 'FROM' aliased | aliased (',' aliased)*) ')'
-    | 'SUBSTRING' '(' aliased_explicit (('FROM' | ',') aliased_explicit (('FOR' | ',') aliased)?)? ')'
-    | 'OVERLAY' '(' aliased_explicit (('PLACING' | 'FROM' | 'FOR' | ',') aliased_explicit)* ')'
+    | 'SUBSTRING' '(' aliased (('FROM' | ',') aliased (('FOR' | ',') aliased)?)? ')'
+    | ('OVERLAY' | 'OVERLAYUTF8') '(' aliased_explicit (('PLACING' | 'FROM' | 'FOR' | ',') aliased_explicit)* ')'
     | 'POSITION' '(' aliased_needle ('IN' aliased | (',' aliased)*) ')'
     | 'TRIM' '(' (('BOTH' | 'LEADING' | 'TRAILING') aliased 'FROM' aliased | aliased (',' aliased)?) ')'
     ;
 aliased_needle : expression_needle alias? ;
 expression_needle : arithmetic_ (comparisonOperator_ arithmetic_ | logic_)* ;
 
-asterisk : (name_column '.' (name '.')*)? ('*' (('LIKE' | 'ILIKE') STRING)? | columnsMatcher_) columnTransformer* ;
+asterisk
+    : ((name_column | parameter) '.' (namePart_ '.')*)? ('*' (('LIKE' | 'ILIKE') STRING)? | columnsMatcher_)
+      columnTransformer*
+    ;
 columnsMatcher_ : 'COLUMNS' '(' (STRING | columnReference (',' columnReference)*) ')' ;
 
 columnTransformer

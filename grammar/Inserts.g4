@@ -2,15 +2,19 @@
 parser grammar Inserts;
 
 insert
-    : withClause_leading? 'INSERT' 'INTO' 'TABLE'? ('FUNCTION' tableFunction partitionBy? | table) insertColumns?
-      fromInfile? settingsClause? insertSource_?
+    : withClause_leading? 'INSERT' 'INTO' 'TABLE'?
+      ('FUNCTION' tableFunction (partitionBy partitionedSource_ | insertBody_) | table insertBody_)
     ;
+insertBody_ : insertColumns? (fromInfile settingsClause? insertSource_? | settingsClause? insertSource_) ;
+// No bracket follows an expression, here or anywhere: else every call would need lookahead through its arguments.
+partitionedSource_ : settingsClause? (inlineData_ | query_unbracketed settingsClause? formatData_?) ;
 withClause_leading : WITH_BEFORE_INSERT withItems_ ;
 insertColumns : '(' (insertColumn_ (',' insertColumn_)* ','?)? ')' ;
 insertColumn_ : asterisk | columnName ;
 fromInfile : 'FROM' 'INFILE' STRING ('COMPRESSION' STRING)? ;
 
-insertSource_ : 'VALUES' valuesData | formatData_ | query settingsClause? formatData_? ;
+insertSource_ : inlineData_ | query settingsClause? formatData_? ;
+inlineData_ : 'VALUES' valuesData | formatData_ ;
 formatData_ : 'FORMAT' (dataFormat_values valuesData | dataFormat opaqueData) ;
 dataFormat_values : 'VALUES' ;
 // After this name the driver makes one DATA token of the rest of the text, which can be empty.

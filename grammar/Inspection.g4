@@ -10,14 +10,9 @@ explainKind : 'AST' | 'SYNTAX' | 'QUERY' 'TREE' | 'PLAN' | 'PIPELINE' | 'ESTIMAT
 explainOptions : explainOption (',' explainOption)* ;
 explainOption : name '=' ('-'? NUMBER | STRING | 'TRUE' | 'FALSE') ;
 // FORMAT and INTO OUTFILE belong to the EXPLAIN.
-statement_explained
-    : statementWithOutput_ | insert | update | delete | use | set | system | createFunction | dropFunction
-    | createIndex | dropIndex | namedCollectionStatement | workloadStatement | accessStatement_
-    ;
+statement_explained : statementWithOutput_ | statementWithoutOutput_ ;
 
-describe
-    : ('DESCRIBE' | 'DESC') 'TEMPORARY'? 'TABLE'? (query_unbracketed | tableExpression)
-    ;
+describe : ('DESCRIBE' | 'DESC') ('TEMPORARY'? 'TABLE')? (query_unbracketed | tableExpression) ;
 
 exists : 'EXISTS' ('DATABASE' database | 'TEMPORARY'? ('TABLE' | 'VIEW' | 'DICTIONARY')? table) ;
 
@@ -25,7 +20,7 @@ show_ : showAccess | showServer | showDatabases | showTables | showColumns | sho
 
 showCreate
     : 'SHOW' 'CREATE' ('DATABASE' database | 'TEMPORARY'? ('TABLE' | 'VIEW' | 'DICTIONARY')? table)
-    | 'SHOW' ('DATABASE' database | 'TEMPORARY'? ('TABLE' | 'VIEW' | 'DICTIONARY')? table)
+    | 'SHOW' ('DATABASE' database | 'TEMPORARY'? ('TABLE' | 'VIEW' | 'DICTIONARY') table)
     ;
 showDatabases : 'SHOW' 'FULL'? 'DATABASES' showFilter_ ;
 showTables : 'SHOW' 'FULL'? 'TEMPORARY'? ('TABLES' | 'DICTIONARIES') (('FROM' | 'IN') database)? showFilter_ ;

@@ -2,44 +2,48 @@
 parser grammar Names;
 
 // One token.
-name : ordinaryWord_ | clauseWord_ | formWord_ | literalWord_ | 'FROM' | 'WITH' | 'NOT' | 'CASE' ;
+name : ordinaryWord_ | clauseWord_ | operatorWord_ | formWord_ | literalWord_ | 'FROM' | 'WITH' | 'NOT' | 'CASE' ;
 name_alias : ordinaryWord_ | formWord_ | literalWord_ | 'CASE' ;
-name_column : ordinaryWord_ | clauseWord_ | formWord_ | 'FROM' | 'WITH' ;
-name_function : ordinaryWord_ | clauseWord_ ;
+name_column : ordinaryWord_ | clauseWord_ | operatorWord_ | formWord_ | 'FROM' | 'WITH' ;
+name_function : ordinaryWord_ | clauseWord_ | operatorWord_ ;
+name_operator : operatorWord_ ;
+name_ordinary : ordinaryWord_ ;
 
-// Any word or quoted name but those of the three rules below.
+// Any word or quoted name that the rules below and `name` do not list.
 ordinaryWord_
     : ~( NUMBER | STRING | TRAILING_COMMA | WITH_BEFORE_INSERT | DATA | BAD
        | '(' | ')' | '[' | ']' | '{' | '}' | ',' | ';' | '.' | ':' | '::' | '?' | '^' | '@' | '@@' | '->'
        | '+' | '-' | '*' | '/' | '%' | '||' | '=' | '!=' | '<' | '>' | '<=' | '>=' | '<=>'
-       | 'ALL' | 'AND' | 'ANTI' | 'ANY' | 'ARRAY' | 'AS' | 'ASOF' | 'BETWEEN' | 'CROSS' | 'DIV' | 'EXCEPT' | 'FINAL'
-       | 'FORMAT' | 'FULL' | 'GLOBAL' | 'GROUP' | 'HAVING' | 'ILIKE' | 'IN' | 'INNER' | 'INTERSECT' | 'INTO' | 'IS'
-       | 'JOIN' | 'LEFT' | 'LIKE' | 'LIMIT' | 'MOD' | 'NATURAL' | 'OFFSET' | 'ON' | 'ONLY' | 'OR' | 'ORDER' | 'PASTE'
-       | 'PREWHERE' | 'QUALIFY' | 'REGEXP' | 'RIGHT' | 'SAMPLE' | 'SEMI' | 'SETTINGS' | 'UNION' | 'USING' | 'WHERE'
-       | 'WINDOW'
-       | 'CAST' | 'COLUMNS' | 'DISTINCT' | 'EXTRACT' | 'INTERVAL' | 'OVERLAY' | 'POSITION' | 'SELECT' | 'SUBSTRING'
-       | 'TRIM' | 'WHEN'
-       | 'NULL' | 'TRUE' | 'FALSE' | 'INF' | 'NAN'
+       | 'ALL' | 'ANTI' | 'ANY' | 'ARRAY' | 'AS' | 'ASOF' | 'BETWEEN' | 'CROSS' | 'ELSE' | 'EXCEPT' | 'FINAL' | 'FORMAT'
+       | 'FULL' | 'GLOBAL' | 'GROUP' | 'HAVING' | 'ILIKE' | 'INNER' | 'INTERSECT' | 'INTO' | 'JOIN' | 'LEFT' | 'LIKE'
+       | 'LIMIT' | 'NATURAL' | 'OFFSET' | 'ON' | 'ONLY' | 'ORDER' | 'PARALLEL' | 'PASTE' | 'PREWHERE' | 'QUALIFY'
+       | 'RIGHT' | 'SAMPLE' | 'SEMI' | 'SETTINGS' | 'STREAM' | 'UNION' | 'USING' | 'WHERE' | 'WINDOW'
+       | 'AND' | 'DIV' | 'IN' | 'IS' | 'MOD' | 'OR' | 'REGEXP'
+       | 'CAST' | 'COLUMNS' | 'DISTINCT' | 'EXTRACT' | 'INTERVAL' | 'OVERLAY' | 'OVERLAYUTF8' | 'PARTITION' | 'POSITION'
+       | 'SELECT' | 'SUBSTRING' | 'TRIM' | 'WHEN'
+       | 'NULL' | 'TRUE' | 'FALSE' | 'INF' | 'INFINITY' | 'NAN'
        | 'FROM' | 'WITH' | 'NOT' | 'CASE'
        )
     ;
 
-// These go on with a query or an expression, so they are aliases only after AS.
+// These go on with a query, so they are aliases only after AS.
 clauseWord_
-    : 'ALL' | 'AND' | 'ANTI' | 'ANY' | 'ARRAY' | 'AS' | 'ASOF' | 'BETWEEN' | 'CROSS' | 'DIV' | 'EXCEPT' | 'FINAL'
-    | 'FORMAT' | 'FULL' | 'GLOBAL' | 'GROUP' | 'HAVING' | 'ILIKE' | 'IN' | 'INNER' | 'INTERSECT' | 'INTO' | 'IS'
-    | 'JOIN' | 'LEFT' | 'LIKE' | 'LIMIT' | 'MOD' | 'NATURAL' | 'OFFSET' | 'ON' | 'ONLY' | 'OR' | 'ORDER' | 'PASTE'
-    | 'PREWHERE' | 'QUALIFY' | 'REGEXP' | 'RIGHT' | 'SAMPLE' | 'SEMI' | 'SETTINGS' | 'UNION' | 'USING' | 'WHERE'
-    | 'WINDOW'
+    : 'ALL' | 'ANTI' | 'ANY' | 'ARRAY' | 'AS' | 'ASOF' | 'BETWEEN' | 'CROSS' | 'ELSE' | 'EXCEPT' | 'FINAL' | 'FORMAT'
+    | 'FULL' | 'GLOBAL' | 'GROUP' | 'HAVING' | 'ILIKE' | 'INNER' | 'INTERSECT' | 'INTO' | 'JOIN' | 'LEFT' | 'LIKE'
+    | 'LIMIT' | 'NATURAL' | 'OFFSET' | 'ON' | 'ONLY' | 'ORDER' | 'PARALLEL' | 'PASTE' | 'PREWHERE' | 'QUALIFY' | 'RIGHT'
+    | 'SAMPLE' | 'SEMI' | 'SETTINGS' | 'STREAM' | 'UNION' | 'USING' | 'WHERE' | 'WINDOW'
     ;
+
+// After an expression these are operators. After a table they are aliases.
+operatorWord_ : 'AND' | 'DIV' | 'IN' | 'IS' | 'MOD' | 'OR' | 'REGEXP' ;
 
 // Before a bracket these start a form of their own, not a plain call.
 formWord_
-    : 'CAST' | 'COLUMNS' | 'DISTINCT' | 'EXTRACT' | 'INTERVAL' | 'OVERLAY' | 'POSITION' | 'SELECT' | 'SUBSTRING'
-    | 'TRIM' | 'WHEN'
+    : 'CAST' | 'COLUMNS' | 'DISTINCT' | 'EXTRACT' | 'INTERVAL' | 'OVERLAY' | 'OVERLAYUTF8' | 'PARTITION' | 'POSITION'
+    | 'SELECT' | 'SUBSTRING' | 'TRIM' | 'WHEN'
     ;
 
-literalWord_ : 'NULL' | 'TRUE' | 'FALSE' | 'INF' | 'NAN' ;
+literalWord_ : 'NULL' | 'TRUE' | 'FALSE' | 'INF' | 'INFINITY' | 'NAN' ;
 
 parameter : '{' name ':' dataType '}' ;
 namePart_ : name | parameter ;
@@ -56,6 +60,7 @@ columnNames : '(' columnName (',' columnName)* ')' ;
 
 alias : 'AS' namePart_ | name_alias ;
 alias_explicit : 'AS' namePart_ ;
+alias_table : 'AS' namePart_ | name_alias | name_operator ;
 
 ifExists : 'IF' 'EXISTS' ;
 ifNotExists : 'IF' 'NOT' 'EXISTS' ;

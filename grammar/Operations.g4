@@ -13,11 +13,12 @@ systemTableCommand
     | ('REFRESH' | 'WAIT' | 'CANCEL' | 'PAUSE') 'VIEW' table
     | 'TEST' 'VIEW' table ('SET' 'FAKE' 'TIME' STRING | 'UNSET' 'FAKE' 'TIME')
     | ('START' | 'STOP' | 'PAUSE') 'VIEWS'
+    | ('START' | 'STOP' | 'PAUSE' | 'CANCEL' | 'REFRESH') ('ALL' 'BACKGROUND' | table)
     | ('RELOAD' | 'UNLOAD') 'DICTIONARY' onCluster? (table | table_string)
     | ('RESTART' | 'RESTORE') 'REPLICA' onCluster? table
     | 'SYNC' 'REPLICA' onCluster? table ifExists? ('STRICT' | 'PULL' | 'LIGHTWEIGHT' ('FROM' STRING (',' STRING)*)?)?
     | ('SYNC' | 'RESTORE') 'DATABASE' 'REPLICA' onCluster? database 'STRICT'?
-    | 'WAIT' 'LOADING' 'PARTS' onCluster? table
+    | 'WAIT' ('LOADING' 'PARTS' | 'QUERY' 'RUNNER') onCluster? table
     | 'FLUSH' 'DISTRIBUTED' onCluster? table onCluster? settingsClause?
     | 'FLUSH' 'ASYNC' 'INSERT' 'QUEUE' onCluster? (table (',' table)*)?
     | 'FLUSH' 'OBJECT' 'STORAGE' 'QUEUE' onCluster? table 'PATH' STRING
@@ -45,7 +46,8 @@ systemCacheCommand
     | 'SYNC' ('FILESYSTEM' | 'FILE') 'CACHE' onCluster? STRING?
     ;
 cacheWord_
-    : WORD | 'MARK' | 'PRIMARY' | 'INDEX' | 'QUERY' | 'FILESYSTEM' | 'FORMAT' | 'DISK' | 'CLIENT' | 'DISTRIBUTED' | 'RESULT'
+    : WORD | 'MARK' | 'PRIMARY' | 'INDEX' | 'QUERY' | 'FILESYSTEM' | 'FORMAT' | 'DISK' | 'CLIENT' | 'DISTRIBUTED'
+    | 'RESULT' | 'IN'
     ;
 cacheSelector_ : 'TAG' STRING | 'FOR' name | (STRING | WORD) ('KEY' (name | STRING) ('OFFSET' NUMBER)?)? ;
 
@@ -67,6 +69,7 @@ systemServerCommand
     | 'RESET' ('COVERAGE' | 'DDL' 'WORKER')
     | 'SET' 'COVERAGE' 'TEST' STRING
     | 'RECONNECT' 'ZOOKEEPER'
+    | 'REPLICA' ('READY' | 'UNREADY')
     | 'ALLOCATE' 'MEMORY' NUMBER | 'FREE' 'MEMORY'
     | 'INSTRUMENT' ('ADD' STRING name (name | constant_)* | 'REMOVE' (NUMBER | STRING | 'ALL' | subquery))
     ;

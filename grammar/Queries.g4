@@ -18,7 +18,7 @@ select
 withClause : 'WITH' withItems_ ;
 withItems_ : 'RECURSIVE'? withItem_ (',' withItem_)* ','? ;
 withItem_ : commonTable | aliased_explicit ;
-commonTable : name columnNames? 'AS' 'MATERIALIZED'? subquery ;
+commonTable : name columnNames? 'AS' 'MATERIALIZED'? (subquery | subquery_values) ;
 
 selectClause : 'SELECT' quantifier_? topClause? selectItem_ (',' selectItem_)* TRAILING_COMMA? ;
 quantifier_ : 'ALL' | 'DISTINCT' ('ON' '(' aliased_explicit (',' aliased_explicit)* ')')? ;
@@ -29,12 +29,23 @@ selectItem_ : aliased ;
 fromClause : 'FROM' tableExpression (arrayJoin | join)* ;
 
 tableExpression
-    : (subquery | valuesTable | tableFunction | table tableUuid? | table_string) (alias columnNames?)?
-      'FINAL'? sampleClause?
+    : ( (subquery | valuesTable | fromClause_bracketed | tableFunction) alias_table? columnNames?
+      | (table tableUuid? | table_string) (alias_table columnNames?)?
+      )
+      tableModifiers_
     ;
+tableModifiers_ : 'FINAL'? sampleClause? ('STREAM' ('CURSOR' map)?)? ;
+
+// Joins in brackets. They start with a plain table here, as anything else looks like a subquery for too long.
+fromClause_bracketed : '(' tableExpression_plain (arrayJoin | join)+ ')' ;
+tableExpression_plain : table_plain alias_table? tableModifiers_ ;
+table_plain : name_ordinary ('.' namePart_)? ;
+
 // A string in place of a table is a name of one part.
 table_string : STRING ;
-valuesTable : '(' 'VALUES' parenthesized (',' parenthesized)* ')' ;
+valuesTable : valuesRows_ ;
+subquery_values : valuesRows_ ;
+valuesRows_ : '(' 'VALUES' parenthesized (',' parenthesized)* ')' ;
 
 // Also a parameterized view. Only viewIfPermitted has ELSE.
 tableFunction : functionName_table arguments_table ;
@@ -47,7 +58,9 @@ ratio_ : '.'? NUMBER ('/' NUMBER)? ;
 arrayJoin : ('LEFT' | 'INNER')? 'ARRAY' 'JOIN' aliased_explicit (',' aliased_explicit)* ;
 
 join : ',' tableExpression | joinOperator tableExpression joinCondition? ;
-joinOperator : ('GLOBAL' | 'LOCAL')? 'NATURAL'? joinStrictness_? (joinKind_ 'OUTER'? (joinStrictness_ 'OUTER'?)?)? 'JOIN' ;
+joinOperator
+    : ('GLOBAL' | 'LOCAL')? 'NATURAL'? joinStrictness_? (joinKind_ 'OUTER'? (joinStrictness_ 'OUTER'?)?)? 'JOIN'
+    ;
 joinStrictness_ : 'ANY' | 'ALL' | 'ASOF' | 'SEMI' | 'ANTI' | 'ONLY' ;
 joinKind_ : 'INNER' | 'LEFT' | 'RIGHT' | 'FULL' | 'CROSS' | 'PASTE' ;
 joinCondition
@@ -55,7 +68,7 @@ joinCondition
     | 'USING' ('(' (aliased_explicit (',' aliased_explicit)*)? ')' | aliased_using (',' aliased_using)*)
     ;
 aliased_using : expression_using alias_explicit? ;
-expression_using : (columnReference | functionCall | literal | asterisk) ;
+expression_using : columnReference | functionCall | literal | asterisk ;
 
 prewhereClause : 'PREWHERE' aliased_explicit ;
 whereClause : 'WHERE' aliased_explicit ;
@@ -78,7 +91,7 @@ withFill
 interpolateClause : 'INTERPOLATE' ('(' (interpolation_ (',' interpolation_)*)? ')')? ;
 interpolation_ : columnName ('AS' expression)? ;
 
-limitClause : limit_ ('BY' aliased_explicit (',' aliased_explicit)* (limit_ | offset_)?)? | offset_ ;
+limitClause : limit_ ('BY' aliased_explicit (',' aliased_explicit)* (limit_ | offset_)? | fetch_)? | offset_ ;
 limit_ : 'LIMIT' aliased_explicit ((',' | 'OFFSET') aliased_explicit)? ('WITH' 'TIES')? ;
 offset_ : 'OFFSET' aliased_explicit ('ROW' | 'ROWS')? fetch_? | fetch_ ;
 fetch_ : 'FETCH' ('FIRST' | 'NEXT') aliased_explicit ('ROW' | 'ROWS') ('ONLY' | 'WITH' 'TIES') ;

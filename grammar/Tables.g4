@@ -10,10 +10,11 @@ createTable
 attachFrom : 'FROM' STRING ;
 attachAs : 'AS' 'NOT'? 'REPLICATED' ;
 innerUuid : 'TO' 'INNER' 'UUID' STRING ;
-tableSource : ('EMPTY' | 'CLONE')? 'AS' (query | tableFunction | table) ;
+tableSource : (('EMPTY' | 'CLONE') comment?)? 'AS' (query | tableFunction | table) ;
 
 timeSeriesTarget
-    : ('DATA' | 'SAMPLES' | 'TAGS' | 'METRICS') ('INNER' 'UUID' STRING | 'INNER' 'COLUMNS' tableElements | 'INNER'? storage | table)
+    : ('DATA' | 'SAMPLES' | 'TAGS' | 'METRICS')
+      ('INNER' 'UUID' STRING | 'INNER' 'COLUMNS' tableElements | 'INNER'? storage | table)
     ;
 
 tableElements : '(' (tableElement_ (',' tableElement_)* ','?)? ')' ;
@@ -70,17 +71,24 @@ ttlAction
     | 'GROUP' 'BY' expressions_ ('SET' assignments_)?
     ;
 
-createIndex
-    : 'CREATE' 'UNIQUE'? 'INDEX' ifNotExists? name 'ON' table onCluster?
-      ('(' orderItem (',' orderItem)* ')' | expression) ('TYPE' method)? ('GRANULARITY' NUMBER)?
-    ;
+createIndex : 'CREATE' 'UNIQUE'? 'INDEX' ifNotExists? name 'ON' table onCluster? indexBody_ ;
+indexBody_ : ('(' orderItem (',' orderItem)* ')' | expression) ('TYPE' method)? ('GRANULARITY' NUMBER)? ;
 dropIndex : 'DROP' 'INDEX' ifExists? name 'ON' table onCluster? ;
+
+// Known only to the session, for EXPLAIN WHATIF.
+hypotheticalIndex
+    : 'CREATE' 'HYPOTHETICAL' 'INDEX' ifNotExists? name 'ON' table indexBody_
+    | 'DROP' 'HYPOTHETICAL' 'INDEX' ifExists? name 'ON' table
+    | 'DROP' 'ALL' 'HYPOTHETICAL' 'INDEXES'
+    ;
 
 dropTable
     : ('DROP' | 'DETACH') 'TEMPORARY'? ('TABLE' | 'VIEW' | 'DICTIONARY') ifExists? ifEmpty? table (',' table)*
       dropOptions_
     ;
-truncateTable : 'TRUNCATE' 'TEMPORARY'? 'TABLE'? ifExists? ifEmpty? table (',' table)* dropOptions_ ;
+truncateTable
+    : 'TRUNCATE' 'TEMPORARY'? ('TABLE' | 'VIEW' | 'DICTIONARY')? ifExists? ifEmpty? table (',' table)* dropOptions_
+    ;
 ifEmpty : 'IF' 'EMPTY' ;
 dropOptions_ : onCluster? 'PERMANENTLY'? ('SYNC' | 'NO' 'DELAY')? ;
 undrop : 'UNDROP' 'TABLE' table tableUuid? onCluster? ;

@@ -188,6 +188,7 @@ StatementClass class_of(Node statement) {
     case Rule::SetRole:
     case Rule::Transaction:
     case Rule::ExecuteAs:
+    case Rule::HypotheticalIndex:
       return Session;
     default:
       return Invalid;

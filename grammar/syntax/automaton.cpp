@@ -4,6 +4,7 @@
 #include <ParserRuleContext.h>
 #include <TokenStream.h>
 #include <atn/ATN.h>
+#include <atn/ATNConfig.h>
 #include <atn/ATNConfigSet.h>
 #include <atn/ATNDeserializer.h>
 #include <atn/DecisionState.h>
@@ -17,14 +18,13 @@
 #include <deque>
 #include <mutex>
 
+#include "grammar/syntax/first_token_table.h"
 #include "grammar/syntax/limits.h"
 
 namespace chgate::grammar::syntax {
 namespace {
 
 namespace atn = antlr4::atn;
-
-size_t antlr_type(TokenType type) { return type == kEndType ? antlr4::Token::EOF : type; }
 
 // Skips states that do nothing.
 uint16_t working_state(const atn::ATNState* state) {
@@ -63,7 +63,8 @@ Step make_step(const atn::ATNState& state, Automaton& automaton) {
     }
     default:
       automaton.sets.push_back(matched_types(transition));
-      return {.kind = Step::Kind::MatchSet, .operand = static_cast<uint16_t>(automaton.sets.size() - 1), .next = target};
+      return {
+          .kind = Step::Kind::MatchSet, .operand = static_cast<uint16_t>(automaton.sets.size() - 1), .next = target};
   }
 }
 
@@ -79,12 +80,6 @@ struct Cache {
   std::atomic<size_t> bytes = 0;
 };
 
-// An entry of the table of decisions by next token: an alternative, or one of these.
-constexpr uint8_t kUnknown = 0;
-constexpr uint8_t kNoAlternative = 0x7E;
-constexpr uint8_t kNeedsLookahead = 0x7F;
-constexpr uint8_t kOnlyForSll = 0x80;  // Added to an alternative.
-
 class Runtime {
  public:
   // Never destroyed, as a warm-up may still run when the process exits.
@@ -95,20 +90,7 @@ class Runtime {
 
   const atn::ATN& network() const { return *network_; }
   const Automaton& automaton() const { return automaton_; }
-  std::atomic<uint8_t>& shortcut(size_t decision, TokenType type) { return shortcuts_[decision * kTokenTypes + type]; }
-
-  // Most decisions have one alternative at most that can start with the next token or be empty.
-  uint8_t decide_by_first_token(size_t decision, TokenType type) const {
-    const auto& ways = network_->getDecisionState(decision)->transitions;
-    uint8_t choice = kNoAlternative;
-    for (size_t i = 0; i < ways.size(); ++i) {
-      const antlr4::misc::IntervalSet& first = network_->nextTokens(ways[i]->target);
-      if (!first.contains(antlr_type(type)) && !first.contains(antlr4::Token::EPSILON)) continue;
-      if (choice != kNoAlternative) return kNeedsLookahead;
-      choice = static_cast<uint8_t>(i + 1);
-    }
-    return choice;
-  }
+  FirstTokenTable& first_tokens() { return first_tokens_; }
 
   std::shared_ptr<Cache> borrow_cache(Prediction prediction) {
     const std::scoped_lock lock(mutex_);
@@ -133,7 +115,7 @@ class Runtime {
  private:
   Runtime()
       : network_(atn::ATNDeserializer().deserialize({kSerializedAtn, std::size(kSerializedAtn)})),
-        shortcuts_(network_->getNumberOfDecisions() * kTokenTypes),
+        first_tokens_(*network_),
         cache_(std::make_shared<Cache>(*network_)) {
     automaton_.start = working_state(network_->ruleToStartState[rule_named("root")]);
     automaton_.alternatives.resize(network_->getNumberOfDecisions());
@@ -144,11 +126,20 @@ class Runtime {
 
   std::unique_ptr<atn::ATN> network_;
   Automaton automaton_;
-  std::vector<std::atomic<uint8_t>> shortcuts_;
+  FirstTokenTable first_tokens_;
   std::mutex mutex_;
   std::shared_ptr<Cache> cache_;
   ParserStatistics statistics_;
 };
+
+// Nothing reads an accepting state's configurations again. Without them, all states with the same answer are one state,
+// which makes the cache several times smaller.
+void keep_only_prediction(const antlr4::dfa::DFA& dfa, antlr4::dfa::DFAState& state) {
+  state.configs = std::make_unique<atn::ATNConfigSet>(false);
+  state.configs->add(
+      std::make_shared<atn::ATNConfig>(dfa.atnStartState, state.prediction, atn::PredictionContext::EMPTY));
+  state.configs->uniqueAlt = state.requiresFullContext ? atn::ATN::INVALID_ALT_NUMBER : state.prediction;
+}
 
 // Prediction reads token types only. Past a limit every token is BAD, which ends it without spoiling the cache.
 class Lookahead final : public antlr4::TokenStream {
@@ -167,7 +158,6 @@ class Lookahead final : public antlr4::TokenStream {
     ++index_;
     if (++consumed_ > kMaxLookahead) exhausted = true;
   }
-  size_t consumed() const { return consumed_; }
   size_t index() override { return index_; }
   void seek(size_t index) override { index_ = index; }
 
@@ -246,6 +236,7 @@ class Predictor::Simulator final : public atn::ParserATNSimulator {
   }
 
   antlr4::dfa::DFAState* addDFAState(antlr4::dfa::DFA& dfa, antlr4::dfa::DFAState* state) override {
+    if (state->isAcceptState) keep_only_prediction(dfa, *state);
     antlr4::dfa::DFAState* const stored = ParserATNSimulator::addDFAState(dfa, state);
     if (stored == state && state != ERROR.get()) {
       cache_->bytes += kBytesPerState + kBytesPerConfiguration * state->configs->size();
@@ -264,7 +255,6 @@ ParserStatistics parser_statistics() { return Runtime::instance().statistics(); 
 
 Predictor::Predictor(TokenBuffer& tokens, Prediction prediction)
     : tokens_(tokens),
-      prediction_(prediction),
       simulator_(std::make_unique<Simulator>(tokens, prediction, Runtime::instance().borrow_cache(prediction))) {}
 
 Predictor::~Predictor() { Runtime::instance().enforce_budget(); }
@@ -273,25 +263,10 @@ size_t Predictor::furthest_token() const { return simulator_->lookahead.furthest
 bool Predictor::exhausted() const { return simulator_->lookahead.exhausted; }
 
 size_t Predictor::choose(size_t decision, size_t index, std::span<const Frame> frames) {
-  Runtime& runtime = Runtime::instance();
-  const TokenType type = tokens_.type(index);
-  std::atomic<uint8_t>& shortcut = runtime.shortcut(decision, type);
-  uint8_t choice = shortcut.load(std::memory_order_relaxed);
-  if (choice == kUnknown) {
-    choice = runtime.decide_by_first_token(decision, type);
-    shortcut.store(choice, std::memory_order_relaxed);
-  }
-  if (choice < kNoAlternative) return choice;
-  if (choice == kNoAlternative) return 0;
-  if (choice > kOnlyForSll && prediction_ == Prediction::Sll) return choice - kOnlyForSll;
-
-  const size_t consumed = simulator_->lookahead.consumed();
+  if (const auto plain = Runtime::instance().first_tokens().decide(decision, tokens_.type(index), frames))
+    return *plain;
   const size_t alternative = simulator_->predict(decision, index, frames);
-  if (exhausted()) return 0;
-  if (alternative != 0 && prediction_ == Prediction::Sll && simulator_->lookahead.consumed() == consumed) {
-    shortcut.store(static_cast<uint8_t>(kOnlyForSll + alternative), std::memory_order_relaxed);
-  }
-  return alternative;
+  return exhausted() ? 0 : alternative;
 }
 
 }  // namespace chgate::grammar::syntax

@@ -1,6 +1,6 @@
 #pragma once
 
-// The grammar as ANTLR compiled it (its ATN), and ANTLR's choice among alternatives. Only automaton.cpp sees ANTLR.
+// The grammar as ANTLR compiled it (its ATN), and ANTLR's choice among alternatives.
 
 #include <bitset>
 #include <cstdint>
@@ -62,7 +62,6 @@ class Predictor {
   class Simulator;
 
   TokenBuffer& tokens_;
-  Prediction prediction_;
   std::unique_ptr<Simulator> simulator_;
 };
 

@@ -10,7 +10,9 @@ constexpr size_t kExcerptBytes = 60;  // On each side of the caret.
 
 bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80; }
 
-size_t count_characters(std::string_view text) { return text.size() - std::ranges::count_if(text, continues_character); }
+size_t count_characters(std::string_view text) {
+  return text.size() - std::ranges::count_if(text, continues_character);
+}
 
 // Valid UTF-8 on one line.
 std::string printable(std::string_view text) {

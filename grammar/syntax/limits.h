@@ -18,6 +18,6 @@ inline constexpr size_t kMaxConfigurations = 1'500'000;
 inline constexpr size_t kMaxUncachedSteps = 1'000;
 
 // A cache that has grown past this is replaced by an empty one.
-inline constexpr size_t kCacheBytes = size_t{24} << 20;
+inline constexpr size_t kCacheBytes = size_t{16} << 20;
 
 }  // namespace chgate::grammar::syntax

@@ -123,6 +123,7 @@ class Parser {
 
   bool fail_unexpected(TokenType expected = kEndType) {
     if (exhausted()) return refuse("the statement passes the limit on lookahead: write this part more simply");
+    if (tokens_.type(0) == kEndType) return refuse("there is no statement");
     if (index_ > 0 && tokens_.type(index_ - 1) == type_named("';'")) {
       return refuse("more follows the semicolon: send one statement at a time");
     }

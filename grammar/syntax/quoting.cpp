@@ -64,7 +64,8 @@ std::string decode_escapes(std::string_view body, char quote) {
 std::string quote(std::string_view text, char mark) {
   std::string quoted(1, mark);
   for (const char c : text) {
-    if (is_control(c)) {
+    // A dollar sign could close a heredoc that a bare name such as $a$ seems to open earlier in the statement.
+    if (is_control(c) || c == '$') {
       quoted += std::format("\\x{:02X}", static_cast<int>(c));
       continue;
     }

@@ -32,6 +32,7 @@ size_t wide_space_length(std::string_view text) {
 }  // namespace
 
 Token Scanner::next() {
+  gap_begin_ = position_;
   skip_gap();
   const auto begin = static_cast<uint32_t>(position_);
   const TokenKind kind = position_ < text_.size() ? scan() : TokenKind::End;

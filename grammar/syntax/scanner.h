@@ -18,6 +18,8 @@ class Scanner {
   std::string_view text(const Token& token) const { return text_.substr(token.begin, token.end - token.begin); }
   // Whether the token is this symbol, or this unquoted word in any case.
   bool is(const Token& token, std::string_view spelling) const;
+  // The white space and comments before the last token.
+  std::string_view gap() const { return text_.substr(gap_begin_, previous_.begin - gap_begin_); }
   // What is wrong with the last Bad token.
   std::string_view fault() const { return fault_; }
 
@@ -43,6 +45,7 @@ class Scanner {
 
   std::string_view text_;
   size_t position_;
+  size_t gap_begin_ = 0;
   Token previous_;
   size_t unclosed_heredocs_ = 0;
   std::string_view fault_;

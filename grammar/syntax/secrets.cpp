@@ -13,27 +13,53 @@ namespace {
 constexpr size_t kNone = std::string_view::npos;
 
 constexpr auto kSecretNameParts = std::to_array<std::string_view>(
-    {"password", "passwd", "passphrase", "pwd", "secret", "token", "credential", "signature", "authorization",
-     "auth_header", "connection_string", "accesskey", "access_key", "accountkey", "account_key", "apikey", "api_key",
-     "api-key", "private_key", "customer_key", "key_hex", "external_id", "nats_url", "rabbitmq_address"});
+    {"password", "passwd", "passphrase", "auth_header", "connection_string", "access_key", "accesskey"});
+// Names such as token_count are no secrets.
+constexpr auto kSecretNameEndings = std::to_array<std::string_view>(
+    {"pwd", "secret", "token", "credential", "credentials", "signature", "authorization", "secret_key", "accountkey",
+     "account_key", "apikey", "api_key", "api-key", "private_key", "customer_key_base64", "key_hex", "external_id"});
 
 bool is_secret_name(std::string_view lower) {
-  return std::ranges::any_of(kSecretNameParts, [&](std::string_view part) { return lower.contains(part); });
+  return std::ranges::any_of(kSecretNameParts, [&](std::string_view part) { return lower.contains(part); }) ||
+         std::ranges::any_of(kSecretNameEndings, [&](std::string_view ending) { return lower.ends_with(ending); });
 }
 
 // Functions, engines and backup locations that take credentials, by the start of their names.
 struct CredentialCall {
   std::string_view prefix;
-  size_t open_arguments;  // None of this many leading arguments is a secret as a whole.
+  size_t open_arguments;    // None of this many leading arguments is a secret as a whole.
   bool hides_names = true;  // A bare word there is taken as a string.
 };
 
 constexpr auto kCredentialCalls = std::to_array<CredentialCall>({
-    {"s3", 1}, {"gcs", 1}, {"oss", 1}, {"cosn", 1}, {"iceberg", 1}, {"deltalake", 1}, {"hudi", 1}, {"paimon", 1},
-    {"datalakecatalog", 1}, {"azure", 3}, {"remote", 3}, {"mysql", 3}, {"postgresql", 3}, {"materializedmysql", 3},
-    {"materializedpostgresql", 3}, {"mongodb", 3}, {"redis", 2}, {"ytsaurus", 2}, {"arrowflight", 2},
-    {"externaldistributed", 4}, {"headers", 0}, {"header", 0, false}, {"extra_credentials", 0}, {"encrypt", 1, false},
-    {"decrypt", 1, false}, {"trydecrypt", 1, false}, {"aes_", 1, false}, {"hmac", 1, false},
+    {"s3", 1},
+    {"gcs", 1},
+    {"oss", 1},
+    {"cosn", 1},
+    {"iceberg", 1},
+    {"deltalake", 1},
+    {"hudi", 1},
+    {"paimon", 1},
+    {"datalakecatalog", 1},
+    {"azure", 3},
+    {"remote", 3},
+    {"mysql", 3},
+    {"postgresql", 3},
+    {"materializedmysql", 3},
+    {"materializedpostgresql", 3},
+    {"mongodb", 3},
+    {"redis", 2},
+    {"ytsaurus", 2},
+    {"arrowflight", 2},
+    {"externaldistributed", 4},
+    {"headers", 0},
+    {"header", 0, false},
+    {"extra_credentials", 0},
+    {"encrypt", 1, false},
+    {"decrypt", 1, false},
+    {"trydecrypt", 1, false},
+    {"aes_", 1, false},
+    {"hmac", 1, false},
 });
 
 std::optional<CredentialCall> credential_call(std::string_view lower) {
@@ -98,25 +124,37 @@ class SecretFinder {
   void track_brackets(size_t at) {
     if (kind(at) != TokenKind::Symbol) return;
     if (is_any(at, {"(", "["})) {
-      brackets_.push_back({.call = is_name(at - 1) ? credential_call(lower_value(at - 1)) : std::nullopt,
+      brackets_.push_back({.call = is(at, "(") && is_name(at - 1) ? credential_call(lower_value(at - 1)) : std::nullopt,
                            .hidden_by = hiding_call()});
     } else if (is(at, ";")) {
       brackets_.clear();
+      in_query_ = false;
     } else if (!brackets_.empty()) {
       if (is(at, ",")) ++brackets_.back().argument;
       if (is_any(at, {")", "]"})) brackets_.pop_back();
     }
   }
 
-  void note_name(size_t at) {
-    if (is(at, "IDENTIFIED")) in_authentication_ = true;
+  // A query cannot hide itself from the trail by using these words as names.
+  void note_clause(size_t at) {
+    if (is_any(at, {"SELECT", "WHERE", "UPDATE"})) {
+      in_query_ = true;
+      configures_ = false;
+    }
+    const bool names_method = is_any(at + 1, {"BY", "WITH"}) || is_literal(at + 1) || text(at + 1).contains('_');
+    if (!in_query_ && ((is(at, "IDENTIFIED") && names_method) || (is(at, "PASSWORD") && is(at + 1, "FOR")))) {
+      in_authentication_ = true;
+    }
     if (is_any(at, {"HOST", "VALID", "DEFAULT", "GRANTEES", "SETTINGS", "ON"}) && !is(at - 1, "BY")) {
       in_authentication_ = false;
     }
-    if (is(at, "COLLECTION") && is(at - 1, "NAMED")) in_collection_ = true;
-    if (is_any(at, {"SOURCE", "SETTINGS", "SETTING", "ENGINE", "COLLECTION"}) || is(at, "USER")) configures_ = true;
-    if (is_any(at, {"SELECT", "WHERE"})) configures_ = false;
+    if (!in_query_ && is(at, "COLLECTION") && is(at - 1, "NAMED")) in_collection_ = true;
+    if (!in_query_ && is_any(at, {"SOURCE", "SETTINGS", "SETTING", "ENGINE", "USER"})) configures_ = true;
+    if (is(at, "SOURCE") && is(at + 1, "(")) has_source_ = true;
+  }
 
+  void note_name(size_t at) {
+    note_clause(at);
     if (is(at, "BY") && !is_any(at - 1, {"ORDER", "GROUP", "PARTITION", "KEYED", "KEY"})) {
       if (in_authentication_ || kind(at + 1) == TokenKind::String) hide_value(at + 1);
     } else if (is_secret_name(lower_value(at)) || (is(at, "key") && configures_ && !brackets_.empty())) {
@@ -129,11 +167,12 @@ class SecretFinder {
     const bool assigned = is_any(at + 1, {"=", "==", "!=", "<>", ":", "LIKE", "IN"});
     const size_t value = at + (assigned ? 2 : 1);
     const bool in_call = !brackets_.empty() && brackets_.back().call;
-    const bool bare = is_name(value) && !is(value, "BY") && (assigned || is(at, "PASSWORD")) && (configures_ || in_call);
+    const bool bare = is_name(value) && (assigned || (is(at, "PASSWORD") && !is_keyword(value) && has_source_)) &&
+                      (configures_ || in_call);
     const bool computed = assigned && (is(value, "(") || is(value + 1, "("));
     if (computed) {
       hide_literals_in_brackets(value);
-    } else if (is_literal(value) || is(value, "{") || kind(value) == TokenKind::QuotedName || bare) {
+    } else if (is_literal(value) || is(value, "{") || (assigned && kind(value) == TokenKind::QuotedName) || bare) {
       hide_value(value);
     }
   }
@@ -176,9 +215,11 @@ class SecretFinder {
   std::vector<Secrecy> marks_;
   std::vector<Bracket> brackets_;
   size_t hidden_until_ = 0;
+  bool in_query_ = false;
   bool in_authentication_ = false;
   bool in_collection_ = false;
   bool configures_ = false;
+  bool has_source_ = false;  // Of a dictionary, whose options have no equals signs.
 };
 
 struct Span {

@@ -5,6 +5,7 @@
 #include <format>
 
 #include "grammar/syntax/limits.h"
+#include "grammar/syntax/values.h"
 
 namespace chgate::grammar::syntax {
 namespace {
@@ -16,17 +17,6 @@ bool closes(TokenType type) {
   return type == type_named("')'") || type == type_named("']'") || type == type_named("'}'");
 }
 bool is_last(TokenType type) { return type == kEndType || type == type_named("BAD"); }
-
-// Reads the rest of a row such as (-1, 'a', NULL), and returns where it ends. Any other row gives 0.
-uint32_t end_of_plain_row(Scanner& scanner) {
-  while (true) {
-    Token value = scanner.next();
-    if (scanner.text(value) == "-") value = scanner.next();
-    if (value.kind != TokenKind::Number && value.kind != TokenKind::String && !scanner.is(value, "NULL")) return 0;
-    const Token separator = scanner.next();
-    if (scanner.text(separator) != ",") return scanner.text(separator) == ")" ? separator.end : 0;
-  }
-}
 
 }  // namespace
 
@@ -49,7 +39,12 @@ void TokenBuffer::scan_one() {
 
   TokenType type = type_of(token.kind, scanner_.text(token));
   if (type == type_named("'CASE'") && is_case_a_name()) type = type_named("WORD");
-  if (type == type_named("'('") && in_values_ && bracket_depth_ == 0 && add_plain_rows(token)) return;
+  if (in_values_) {
+    const std::string_view fault = values_fault(scanner_, token, bracket_depth_);
+    if (!fault.empty()) return add_bad(token, std::string(fault));
+    const uint32_t end = type == type_named("'('") && bracket_depth_ == 0 ? skip_plain_rows(scanner_) : 0;
+    if (end != 0) return add({.begin = token.begin, .end = end, .kind = TokenKind::Data}, type_named("DATA"));
+  }
   if (opens(type) && ++bracket_depth_ > kMaxBracketDepth) {
     return add_bad(token, std::format("the limit is {} levels of brackets", kMaxBracketDepth));
   }
@@ -68,20 +63,6 @@ void TokenBuffer::add_bad(Token token, std::string fault) {
   add(token, type_named("BAD"));
 }
 
-bool TokenBuffer::add_plain_rows(const Token& opening) {
-  Token rows{.begin = opening.begin, .kind = TokenKind::Data};
-  Scanner ahead = scanner_;
-  while (const uint32_t end = end_of_plain_row(ahead)) {
-    rows.end = end;
-    scanner_ = ahead;
-    Token next = ahead.next();
-    if (ahead.text(next) == ",") next = ahead.next();
-    if (ahead.text(next) != "(") break;
-  }
-  if (rows.end != 0) add(rows, type_named("DATA"));
-  return rows.end != 0;
-}
-
 // CASE is a column only where no expression follows. Leaving that to the grammar would cost lookahead at every CASE.
 bool TokenBuffer::is_case_a_name() const {
   Scanner ahead = scanner_;
@@ -90,7 +71,8 @@ bool TokenBuffer::is_case_a_name() const {
     const TokenType type = type_of(next.kind, ahead.text(next));
     return !opens(type) && type != type_named("'-'") && type != type_named("'+'") && type != type_named("'*'");
   }
-  if (!ahead.is(next, "FROM") && !ahead.is(next, "AS")) return next.kind == TokenKind::End;
+  const auto is_next = [&](const char* word) { return ahead.is(next, word); };
+  if (std::ranges::none_of(std::array{"FROM", "AS", "IN", "ASC", "DESC"}, is_next)) return next.kind == TokenKind::End;
   return !ahead.is(ahead.next(), "WHEN");
 }
 
@@ -109,8 +91,8 @@ void TokenBuffer::note_with_before_insert() {
 void TokenBuffer::note_end_of_select_item(size_t index) {
   if (type(index) != type_named("','")) return;
   const TokenType next = type(index + 1);
-  const bool ends = next == type_named("'FROM'") ? !is_from_a_name(index + 1)
-                                                 : next == kEndType || next == type_named("';'");
+  const bool ends =
+      next == type_named("'FROM'") ? !is_from_a_name(index + 1) : next == kEndType || next == type_named("';'");
   if (ends) types_[index] = type_named("TRAILING_COMMA");
 }
 
@@ -125,9 +107,10 @@ bool TokenBuffer::is_from_a_name(size_t index) {
   if (std::ranges::contains(kAlone, next)) return true;
   // These are operators only with the right second word.
   constexpr std::array kFirst = {type_named("'IS'"), type_named("'NOT'"), type_named("'GLOBAL'")};
-  constexpr std::array kSecond = {type_named("'NOT'"),   type_named("'NULL'"),    type_named("'DISTINCT'"),
-                                  type_named("'IN'"),    type_named("'BETWEEN'"), type_named("'LIKE'"),
-                                  type_named("'ILIKE'")};
+  constexpr std::array kSecond = {type_named("'NOT'"),    type_named("'NULL'"),    type_named("'DISTINCT'"),
+                                  type_named("'IN'"),     type_named("'BETWEEN'"), type_named("'LIKE'"),
+                                  type_named("'ILIKE'"),  type_named("'TRUE'"),    type_named("'FALSE'"),
+                                  type_named("'UNKNOWN'")};
   return std::ranges::contains(kFirst, next) && std::ranges::contains(kSecond, type(index + 2));
 }
 

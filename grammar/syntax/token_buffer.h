@@ -38,7 +38,6 @@ class TokenBuffer {
   void add(Token token, TokenType type);
   void add_bad(Token token, std::string fault);
   void rewind(size_t index);
-  bool add_plain_rows(const Token& opening);
   bool is_case_a_name() const;
   bool is_from_a_name(size_t index);
   void note_with_before_insert();

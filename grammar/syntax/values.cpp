@@ -1,0 +1,70 @@
+#include "grammar/syntax/values.h"
+
+namespace chgate::grammar::syntax {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+// The next token, or a Bad one if a comment precedes it.
+Token next_without_comment(Scanner& scanner) {
+  const Token token = scanner.next();
+  return scanner.gap().find_first_of("-/#") == kNone ? token : Token{.kind = TokenKind::Bad};
+}
+
+// Reads the rest of a row such as (-1, 'a', NULL), and returns where it ends. Any other row gives 0.
+uint32_t end_of_plain_row(Scanner& scanner) {
+  while (true) {
+    Token value = next_without_comment(scanner);
+    if (scanner.text(value) == "-") value = next_without_comment(scanner);
+    if (value.kind != TokenKind::Number && value.kind != TokenKind::String && !scanner.is(value, "NULL")) return 0;
+    const Token separator = next_without_comment(scanner);
+    if (scanner.text(separator) != ",") return scanner.text(separator) == ")" ? separator.end : 0;
+  }
+}
+
+bool has_nested_comment(std::string_view gap) {
+  for (size_t opening = gap.find("/*"); opening != kNone;) {
+    const size_t closing = gap.find("*/", opening + 2);
+    opening = gap.find("/*", opening + 2);
+    if (opening < closing) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+uint32_t skip_plain_rows(Scanner& scanner) {
+  uint32_t end_of_rows = 0;
+  Scanner ahead = scanner;
+  while (const uint32_t end = end_of_plain_row(ahead)) {
+    end_of_rows = end;
+    scanner = ahead;
+    Token next = next_without_comment(ahead);
+    if (ahead.text(next) == ",") next = next_without_comment(ahead);
+    if (ahead.text(next) != "(") break;
+  }
+  return end_of_rows;
+}
+
+std::string_view values_fault(const Scanner& scanner, const Token& token, size_t depth) {
+  const std::string_view gap = scanner.gap();
+  // Between rows, a comment ends at the first */.
+  if (has_nested_comment(gap)) return "comments do not nest in VALUES data: remove the inner /*";
+
+  // A row can be matched against an earlier row's expression, and then -- is two minus signs.
+  if (depth > 0 && gap.contains("--") && gap.find_first_of("(),'") != kNone) {
+    return "inside a row of VALUES, a -- comment cannot hold brackets, commas or quotes: put it between rows";
+  }
+
+  // For some column types a bracketed value is skipped by counting the brackets outside single quotes.
+  constexpr std::string_view kCounted = "()[]{}'";
+  const std::string_view text = scanner.text(token);
+  const bool other_quotes =
+      token.kind == TokenKind::QuotedName || (token.kind == TokenKind::String && !text.ends_with('\''));
+  if (depth > 1 && (gap.find_first_of(kCounted) != kNone || (other_quotes && text.find_first_of(kCounted) != kNone))) {
+    return "inside a value's brackets, only a string in single quotes can hold brackets or quotes";
+  }
+  return {};
+}
+
+}  // namespace chgate::grammar::syntax

@@ -1,0 +1,21 @@
+#pragma once
+
+// VALUES data. ClickHouse reads it with several readers, of which only the last resort is its SQL parser.
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "grammar/syntax/scanner.h"
+
+namespace chgate::grammar::syntax {
+
+// After the bracket that opens a row, moves `scanner` over all following rows that hold literals alone, and returns
+// where they end. Returns 0 if the first row holds more.
+uint32_t skip_plain_rows(Scanner& scanner);
+
+// Empty, unless a reader could find rows where SQL has a comment or a quoted token. `token` is the last that `scanner`
+// read, inside `depth` brackets.
+std::string_view values_fault(const Scanner& scanner, const Token& token, size_t depth);
+
+}  // namespace chgate::grammar::syntax
