@@ -1,0 +1,143 @@
+#include "grammar/text.h"
+
+#include <gmock/gmock.h>
+
+#include <format>
+
+#include "common/crypto.h"
+
+namespace chgate::grammar {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+std::vector<std::string> pieces(std::string_view script) {
+  std::vector<std::string> found;
+  for (const ScriptStatement& piece : split_script(script))
+    found.push_back(std::format("{}:{}", piece.line, piece.sql));
+  return found;
+}
+
+TEST(Script, IsCutAsPeopleSaveIt) {
+  EXPECT_THAT(pieces("\uFEFF-- a; b\r\nSELECT ';' /* ; */;;\r\n\r\nSELECT\r\n  $$;$$ -- last\r\n"),
+              ElementsAre("2:SELECT ';'", "4:SELECT\r\n  $$;$$"));
+  EXPECT_THAT(pieces(" /* only */ -- comments"), ElementsAre());
+  EXPECT_THAT(pieces("SELECT 1;\nSELECT 'open;\nSELECT 2"), ElementsAre("1:SELECT 1", "2:SELECT 'open;\nSELECT 2"));
+}
+
+TEST(Script, DataEndsAtAnEmptyLineOrAFinalSemicolon) {
+  EXPECT_THAT(pieces("INSERT INTO t FORMAT CSV\r\nit's;a\r\n\r\nINSERT INTO t FORMAT TSV\n\"b;\nSELECT 1"),
+              ElementsAre("1:INSERT INTO t FORMAT CSV\r\nit's;a", "4:INSERT INTO t FORMAT TSV\n\"b", "6:SELECT 1"));
+  EXPECT_THAT(
+      pieces("INSERT INTO t VALUES (';'),\n\n(2); INSERT INTO format SELECT format x FROM u; SELECT 1"),
+      ElementsAre("1:INSERT INTO t VALUES (';'),\n\n(2)", "3:INSERT INTO format SELECT format x FROM u", "3:SELECT 1"));
+}
+
+TEST(Redaction, NoSecretIsLeft) {
+  for (const std::string_view sql : {
+           "CREATE USER u IDENTIFIED BY 'hunter2'",
+           "create user u identified with sha256_hash by 'a' salt 'hunter2' host any",
+           "ALTER USER u ADD IDENTIFIED WITH plaintext_password BY 'a', bcrypt_password BY $$hunter2$$",
+           "CREATE USER u IDENTIFIED BY hunter2",
+           "CREATE USER u IDENTIFIED BY \"hunter2\"",
+           "CREATE USER u IDENTIFED BY 'hunter2'",
+           "CREATE USER u IDENTIFIED BY 'hunter2",
+           "CREATE USER u IDENTIFIED BY 'it's hunter2'",
+           "CREATE USER u WITH PASSWORD 'hunter2'",
+           "SET PASSWORD FOR u = 'hunter2'",
+           "SELECT * FROM s3('https://b/k', 'id', 'hunter2', 'CSV')",
+           "SELECT * FROM `s3Cluster`(c, 'https://b/k', 'id', concat('hunter2', 'x'))",
+           "SELECT * FROM s3(named, secret_access_key = 'hunter2')",
+           "SELECT * FROM remote('h', db.t, 'u', 'hunter2')",
+           "SELECT * FROM mysql('h', db, t, root, hunter2)",
+           "SELECT * FROM url('https://u:hunter2@h/p')",
+           "SELECT * FROM url('https://u:a/hunter2@@h/p')",
+           "SELECT * FROM url('https://h/p?a=1&X-Amz-Signature=hunter2&b=2')",
+           "SELECT * FROM url('https://h/p', CSV, headers('X-Any' = 'hunter2'))",
+           "SELECT * FROM azureBlobStorage('AccountName=a;AccountKey=hunter2;', 'c', 'p')",
+           "SELECT * FROM odbc('DSN=a;Pwd={x;hunter2}', 't')",
+           "SELEC 'a, s3('https://b/k', 'id', 'hunter2')",
+           "SELECT 1 /* password: hunter2 */ -- hunter2",
+           "SELECT encrypt('aes-256-ofb', a, 'hunter2')",
+           "SELECT * FROM users WHERE api_key = 'hunter2' OR password IN ('a', 'hunter2')",
+           "SELECT 'Authorization: Bearer hunter2', '{\"token\": \"hunter2\"}'",
+           "SELECT formatQuery('CREATE USER u IDENTIFIED BY ''hunter2''')",
+           "CREATE DATABASE d ENGINE = PostgreSQL('h', 'db', 'u', 'hunter2')",
+           "CREATE TABLE t (a String) ENGINE = Kafka SETTINGS kafka_sasl_password = 'hunter2'",
+           "CREATE TABLE t (a String) ENGINE = MergeTree SETTINGS disk = disk(type = encrypted, key = 'hunter2')",
+           "CREATE DICTIONARY d (a UInt8) PRIMARY KEY a SOURCE(MYSQL(USER 'u' PASSWORD hunter2))",
+           "CREATE NAMED COLLECTION c AS anything = 'hunter2'",
+           "BACKUP TABLE t TO S3('https://b/k', 'id', 'hunter2')",
+           "INSERT INTO users VALUES ('u', 'hunter2')",
+           "SELECT 1; INSERT INTO users FORMAT CSV u,hunter2",
+       }) {
+    EXPECT_THAT(redact(sql, false).sql, Not(HasSubstr("hunter2")));
+  }
+}
+
+TEST(Redaction, KeepsWhatIsNoSecret) {
+  for (const std::string_view sql : {
+           "SELECT token, password_changed_at FROM users WHERE name = 'bob' AND a.token = b.token ORDER BY 'x'",
+           "SELECT * FROM s3('https://b/k@2.csv', NOSIGN, 'CSV') WHERE email = 'a@b.c'",
+           "SELECT sum(prompt_tokens) FROM t WHERE total_tokens = 5 AND token_name = 'ETH' GROUP BY key",
+           "SELECT remote_addr, headers['Host'], user, password FROM t WHERE a IN (1, 2)",
+           "SELECT 1 AS identified WITH TOTALS, named collection FROM t WHERE a = 'b'",
+           "CREATE TABLE users (user String, source String, password String) ENGINE = Log",
+       }) {
+    const RedactedSql redacted = redact(sql, false);
+    EXPECT_EQ(redacted.sql, sql);
+    EXPECT_TRUE(redacted.complete) << sql;
+  }
+}
+
+TEST(Redaction, ReportsWhatItTookOut) {
+  const RedactedSql user = redact("CREATE USER u /* c */ IDENTIFIED BY 'a\\x62c' HOST IP '::1'", false);
+  EXPECT_EQ(user.sql, "CREATE USER u IDENTIFIED BY '[HIDDEN]' HOST IP '::1'");
+  EXPECT_THAT(user.secrets, ElementsAre("abc"));
+  EXPECT_TRUE(user.complete);
+
+  const RedactedSql url = redact("SELECT * FROM url('https://u:pw@h/p')", false);
+  EXPECT_EQ(url.sql, "SELECT * FROM url('https://u:[HIDDEN]@h/p')");
+  EXPECT_THAT(url.secrets, Contains("pw"));
+  EXPECT_FALSE(url.complete);
+
+  const RedactedSql bound = redact("SELECT {n:UInt8} FROM s3({u:String}, {id:String}, {k:String})", false);
+  EXPECT_EQ(bound.sql, "SELECT {n:UInt8} FROM s3({u:String}, {id:String}, {k:String})");
+  EXPECT_THAT(bound.secret_parameters, ElementsAre("id", "k"));
+  EXPECT_THAT(redact("ALTER USER u IDENTIFIED BY {p:String}", false).secret_parameters, ElementsAre("p"));
+}
+
+TEST(Redaction, RecordsDataBySizeAndHash) {
+  const RedactedSql csv = redact("INSERT INTO t (values) FORMAT CSV\n1,'a\n", false);
+  EXPECT_EQ(csv.sql, "INSERT INTO t (values) FORMAT CSV");
+  EXPECT_EQ(csv.data_bytes, 5U);
+  EXPECT_EQ(csv.data_sha256, sha256_hex("1,'a\n"));
+  EXPECT_TRUE(csv.complete);
+  EXPECT_TRUE(redact("INSERT INTO t VALUES (1, NULL)", false).complete);
+  EXPECT_FALSE(redact("INSERT INTO t VALUES ((SELECT a FROM u))", false).complete);
+}
+
+TEST(Redaction, CanMaskEveryLiteral) {
+  EXPECT_EQ(redact("SELECT 'a', $$b$$ FROM t WHERE c > 1.5", true).sql, "SELECT ?, ? FROM t WHERE c > ?");
+}
+
+TEST(Fingerprint, IgnoresLiteralsAndLayoutOnly) {
+  const auto fingerprint = [](std::string_view sql) { return redact(sql, false).fingerprint; };
+  const std::string base = fingerprint("SELECT a FROM t WHERE b IN (1, 2) AND c = 'x'");
+  EXPECT_THAT(base, ::testing::MatchesRegex("[0-9a-f]{16}"));
+  EXPECT_EQ(fingerprint("select a\nfrom t -- c\nwhere b in(-3,4,5) and c=-1;"), base);
+  EXPECT_NE(fingerprint("SELECT a FROM T WHERE b IN (1, 2) AND c = 'x'"), base);
+  EXPECT_NE(fingerprint("SELECT a - 1"), fingerprint("SELECT a 1"));
+  EXPECT_EQ(fingerprint("CREATE USER u IDENTIFIED BY abc"), fingerprint("CREATE USER u IDENTIFIED BY xyz"));
+}
+
+TEST(Quoting, LeavesNothingThatEndsAToken) {
+  EXPECT_EQ(quote_string("a'\\\n$"), R"('a\'\\\x0A\x24')");
+  EXPECT_EQ(quote_name("a`b"), R"(`a\`b`)");
+}
+
+}  // namespace
+}  // namespace chgate::grammar
