@@ -36,4 +36,11 @@ include(cmake/package.cmake)
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)
+  chgate_program(parser_benchmark tools/benchmarks/parser USES chgate_policy chgate_tests_support)
+  set_target_properties(parser_benchmark PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
+
+# It links only with clang, as tools/fuzz builds it.
+chgate_program(parser_fuzzer tests/fuzz USES chgate_grammar)
+set_target_properties(parser_fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
+target_link_options(parser_fuzzer PRIVATE -fsanitize=fuzzer)
