@@ -122,10 +122,8 @@ void leave_table_empty(Node create, Editor& editor, Outline& outline) {
   editor.insert_before(source->first_token(), create.child(Rule::Storage) ? "EMPTY" : "ENGINE = MergeTree EMPTY");
 }
 
-void leave_view_empty(Node create, Editor& editor, Outline& outline) {
-  outline.has_view_target = create.child(Rule::ViewTarget).has_value();
+void leave_view_empty(Node create, Editor& editor) {
   if (!create.has("POPULATE")) return;
-  outline.uncounted_command = "POPULATE";
   const auto query = create.child(Rule::Query);
   for (size_t token = query ? query->first_token() : create.end_token(); token-- > create.first_token();) {
     if (create.tree().is(token, "POPULATE")) return editor.replace(token, token + 1, "");
@@ -255,6 +253,7 @@ std::optional<Outline> outline(std::string_view sql) {
   found.refreshes = holds(*tree, Rule::Refresh);
   found.can_be_rehearsed = is_rehearsable(statement) && !found.refreshes;
   found.detaches = statement.starts_with("DETACH");
+  found.has_view_target = statement.child(Rule::ViewTarget).has_value();
   found.filters_tables = statement.child(Rule::LikeClause).has_value();
   found.only_if_absent = statement.child(Rule::IfNotExists).has_value();
   read_commands(statement, found);
@@ -268,7 +267,7 @@ std::optional<Outline> outline(std::string_view sql) {
   }
   adapt_storage(statement, editor, found);
   if (statement.rule() == Rule::CreateTable) leave_table_empty(statement, editor, found);
-  if (statement.rule() == Rule::CreateView) leave_view_empty(statement, editor, found);
+  if (statement.rule() == Rule::CreateView) leave_view_empty(statement, editor);
   found.rehearsal_sql = editor.text();
   return found;
 }

@@ -144,7 +144,7 @@ std::optional<JudgedRead> Counter::prepare(Catalog& catalog, Selection& selectio
   for (const grammar::Object& object : read->objects) {
     const Name name = Name::of(object);
     if (name != selection.origin && !catalog.reads_as_on_server(name)) {
-      reason = "an earlier statement changes the rows of " + name.shown();
+      reason = "an earlier statement may change the rows of " + name.shown();
       return std::nullopt;
     }
   }

@@ -30,7 +30,8 @@ std::string condition_for(const Name& name, std::string_view table_column) {
 
 Definitions read_tables(const RunSql& run, const std::string& condition) {
   const Answer found =
-      run("SELECT database, name, toString(uuid), engine, create_table_query, partition_key FROM system.tables WHERE " +
+      run("SELECT database, name, if(empty(uuid), toString(metadata_modification_time), toString(uuid)), engine, "
+          "create_table_query, partition_key FROM system.tables WHERE " +
           condition + " ORDER BY database, name");
   if (!found) return std::unexpected(found.error());
   std::vector<Definition> tables;

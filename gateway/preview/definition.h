@@ -12,7 +12,7 @@ namespace chgate::preview {
 // An object as a server's catalogue describes it.
 struct Definition {
   Name name;
-  std::string uuid;
+  std::string uuid;  // In a database without UUIDs, when it was last defined.
   std::string engine;
   std::string create;
   std::string partition_key;

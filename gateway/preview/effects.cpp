@@ -113,7 +113,7 @@ Selection Selector::stored_rows(Action action, const Name& name, const Change& c
   const Definition* table = catalog_.find(name);
   if (!catalog_.fault().empty()) return unknown(selection, catalog_.fault());
   if (rows.kind == Whereabouts::Kind::Unknown)
-    return unknown(selection, "an earlier statement changes the rows of " + name.shown());
+    return unknown(selection, "an earlier statement may change the rows of " + name.shown());
   if (table == nullptr || rows.kind == Whereabouts::Kind::Nowhere) return no_rows(selection);
   if (!stores_rows(*table)) {
     const bool only_definition = action == Action::Drop || action == Action::Detach;
@@ -134,8 +134,11 @@ Selection Selector::lost_values(const Change& change) {
   const std::vector<clickhouse::Column>& columns = catalog_.find(name)->columns;
   const auto column = std::ranges::find(columns, change.column, &clickhouse::Column::name);
   if (column == columns.end()) return no_rows(selection);
-  const Answer type =
-      reader_.run_own("SELECT toTypeName(defaultValueOfTypeName(" + grammar::quote_string(change.type) + "))");
+  const auto naming =
+      reader_.judge("SELECT toTypeName(defaultValueOfTypeName(" + grammar::quote_string(change.type) + "))",
+                    selection.origin.database);
+  if (!naming) return unknown(selection, naming.error());
+  const Answer type = reader_.run(naming->query);
   if (!type) return unknown(selection, type.error().message);
   return narrowed(selection, loss_condition(grammar::quote_name(change.column), column->type, type->at(0).at(0)));
 }

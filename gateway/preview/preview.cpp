@@ -93,7 +93,7 @@ void look_at_change(const Reader& reader, Scratch& scratch, Script& script, bool
 
   counter.finish(inline_rows(rehearsal), report);
   explain_gaps(statement, outline, report);
-  warn_of_lost_values(report);
+  warn_of_counts(report);
 }
 
 void look_at_read(const Reader& reader, const Script& script, Report& report) {

@@ -92,7 +92,10 @@ std::expected<void, std::string> Stage::set_up(Dependencies& dependencies) {
   }
   // ClickHouse refuses some changes for the sake of these. One that cannot be copied still shows among the dependents.
   for (const Name& target : has_change(statement_, Change::Kind::Create) ? std::vector<Name>() : targets_) {
-    for (const Definition& user : dependencies.users_of(target)) {
+    std::vector<Definition> users = dependencies.users_of(target);
+    // Dictionaries last, so that one which another user would load is copied without its source.
+    std::ranges::partition(users, [](const Definition& user) { return user.engine != "Dictionary"; });
+    for (const Definition& user : users) {
       if (user.engine != "View") std::ignore = copier_.copy(user.name);
     }
   }
@@ -123,6 +126,8 @@ Query Stage::statement_query(const std::string& sql) const {
               .data_bytes = statement_.data_bytes,
               .parameters = subject_.base.parameters,
               .database = subject_.base.database};
+  // Here every source is empty.
+  query.settings["allow_replace_partition_from_empty_source"] = "1";
   // The server's profile can unlock features, and change what a column definition means.
   const Answer settings = reader_.run_own(
       "SELECT name, value FROM system.settings WHERE changed AND (startsWith(name, 'allow_suspicious_') OR name IN "

@@ -72,13 +72,18 @@ void add_warnings(const Reader& reader, Catalog& catalog, const grammar::Outline
   }
 }
 
-void warn_of_lost_values(Report& report) {
+void warn_of_counts(Report& report) {
   for (const Effect& effect : report.effects) {
-    if (effect.action != Effect::Action::Convert || effect.count.rows.value_or(0) == 0) continue;
-    report.warnings.push_back(
-        std::format("Some values of {} do not fit the new type. ClickHouse alters them silently, or the mutation fails "
-                    "and stays stuck.",
-                    effect.column));
+    if (effect.action == Effect::Action::Convert && effect.count.rows.value_or(0) > 0) {
+      report.warnings.push_back(
+          std::format("Some values of {} do not fit the new type. ClickHouse alters them silently, or the mutation "
+                      "fails and stays stuck.",
+                      effect.column));
+    }
+    if (effect.action == Effect::Action::Copy && effect.count.rows == 0) {
+      report.warnings.push_back(effect.table.shown() +
+                                " has no rows in that partition, so ClickHouse may refuse the statement.");
+    }
   }
 }
 

@@ -9,6 +9,6 @@ void add_warnings(const Reader& reader, Catalog& catalog, const grammar::Outline
                   Report& report);
 
 // The same, given its effects.
-void warn_of_lost_values(Report& report);
+void warn_of_counts(Report& report);
 
 }  // namespace chgate::preview
