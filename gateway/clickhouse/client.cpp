@@ -44,6 +44,9 @@ bool is_limit(const Error& error) {
   return error.code == 158 || error.code == 307 || error.code == 396 || error.code == 497;
 }
 
+// With the query cache on in the profile, a query on currentDatabase() or a system table is refused.
+bool is_about_query_cache(const Error& error) { return error.code == 704 || error.code == 719; }
+
 Clock::time_point deadline_of(const Query& query) {
   constexpr std::chrono::milliseconds kLongest = std::chrono::days(20);
   return Clock::now() + (query.timeout.count() > 0 ? std::min(query.timeout, kLongest) : kLongest);
@@ -184,6 +187,9 @@ struct Client::State {
 
   std::expected<Known, Error> learn(const Query& caller, Clock::time_point deadline) {
     Outcome answer = run_bare(Profile::full_query(), caller, deadline);
+    if (!answer && is_about_query_cache(answer.error())) {
+      answer = run_bare(Profile::full_query() + " SETTINGS use_query_cache = 0", caller, deadline);
+    }
     if (!answer && is_limit(answer.error())) answer = run_bare(Profile::minimal_query(), caller, deadline);
     if (!answer) return std::unexpected(answer.error());
     auto profile = Profile::parse(answer->rows);

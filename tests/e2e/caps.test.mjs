@@ -17,6 +17,7 @@ const profiles = {
   narrow: '<max_result_bytes>100</max_result_bytes>',
   quiet: `<readonly>1</readonly><max_result_rows>5</max_result_rows><max_block_size>1</max_block_size>${breaks}`,
   partial: '<max_rows_to_read>10</max_rows_to_read><read_overflow_mode>break</read_overflow_mode>',
+  cached: '<use_query_cache>1</use_query_cache>',
   hasty: '<async_insert>1</async_insert><wait_for_async_insert>0</wait_for_async_insert>',
 };
 const engine = await startEngine(restrictedUsers(profiles));
@@ -137,6 +138,17 @@ test("a result that the user's own profile may have cut says so", async (t) => {
   assert.match(cut.notice, /5 rows/);
   const partial = await (await gatewayAs(t, 'partial')).query('SELECT sum(number) FROM numbers(1000000)');
   assert.match(partial.notice, /may be partial.*max_rows_to_read=10/);
+});
+
+test('the query cache works under a cap, from the statement or the profile', async (t) => {
+  for (const [user, clause] of [
+    ['default', 'SETTINGS use_query_cache = 1'],
+    ['cached', ''],
+  ]) {
+    const gateway = await gatewayAs(t, user, { CLICKHOUSE_MAX_ROWS: '3' });
+    const { rows, truncated } = await gateway.query(`SELECT id FROM shop.orders ${clause}`);
+    assert.deepEqual([rows.length, truncated], [3, true]);
+  }
 });
 
 test('reads carry readonly and a timer of the server', async (t) => {

@@ -8,14 +8,27 @@ import { run, worldPolicy } from './support/gateway.mjs';
 import { restrictedUsers } from './support/upstream.mjs';
 
 const reads = ['GRANT SELECT ON shop.*', 'GRANT SELECT ON ledger.*'];
+const modes = { reader: 'read-only', adder: 'read-write', manager: 'admin' };
+
+/** What `chgate grants` prints, in the form that a users file takes. */
+async function advisedGrants(mode) {
+  const { stdout } = await run(['grants'], { ...worldPolicy, CLICKHOUSE_MODE: mode });
+  const statements = stdout.split('\n').filter((line) => /^(GRANT|REVOKE) .* ON /.test(line));
+  assert.ok(statements.length > 1, stdout);
+  return statements.map((line) => line.replace(/ (TO|FROM) \S+;$/, ''));
+}
+const advised = {};
+for (const [user, mode] of Object.entries(modes)) advised[user] = await advisedGrants(mode);
+
 const engine = await startEngine({
   ...restrictedUsers(
     {
+      ...Object.fromEntries(Object.keys(modes).map((user) => [user, ''])),
       narrow: '',
       writer: '',
       stuck: '<readonly>1</readonly><max_rows_to_read>9999</max_rows_to_read><read_overflow_mode>break</read_overflow_mode>',
     },
-    { narrow: reads, stuck: reads, writer: [...reads, 'GRANT loader'] },
+    { ...advised, narrow: reads, stuck: reads, writer: [...reads, 'GRANT loader'] },
   ),
   roles: '<loader><grants><query>GRANT INSERT(id, body), TRUNCATE ON scratch.notes</query></grants></loader>',
   config: `<access_control_improvements><select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>
@@ -36,6 +49,12 @@ test('a sound set-up has no warning', async () => {
   assert.match(report, /^ok +http:\/\/127.0.0.1:\d+: ClickHouse \d+\.\d+.*user narrow, database shop$/m);
   assert.doesNotMatch(report, /^(warning|error)/m);
   assert.match(await doctor({}), /^ok +embedded engine/m);
+});
+
+test('the grants that chgate advises draw no warning', async () => {
+  for (const [user, mode] of Object.entries(modes)) {
+    assert.doesNotMatch(await doctor(as(user, { CLICKHOUSE_MODE: mode })), /^(warning|error)/m);
+  }
 });
 
 test('grants wider than the policy are listed', async () => {
