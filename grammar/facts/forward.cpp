@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "grammar/syntax/cast_text.h"
+
 namespace chgate::grammar {
 
 std::string apply_edits(std::string_view text, std::vector<Edit> edits) {
@@ -27,11 +29,14 @@ Forward::Forward(syntax::Node statement) : tree_(statement.tree()) {
   const size_t data_begin = tree_.data_begin.value_or(tree_.sql.size());
   text_.reserve(tree_.sql.size());
   offsets_.reserve(std::min<size_t>(statement.end_token(), data_begin));
+  const std::vector<bool> in_cast_text = syntax::gaps_in_cast_text(tree_);
   size_t last_end = 0;
   for (uint32_t index = 0; index < statement.end_token() && tree_.tokens[index].begin < data_begin; ++index) {
     const syntax::Token& token = tree_.tokens[index];
     const bool dropped = format && index >= format->first_token() && index < format->end_token();
-    if (!dropped && index > 0 && token.begin != last_end) text_ += ' ';
+    if (!dropped && index > 0 && token.begin != last_end) {
+      text_ += in_cast_text[index] ? syntax::plain_gap(tree_, index).value_or(" ") : " ";
+    }
     offsets_.push_back(static_cast<uint32_t>(text_.size()));
     if (dropped) continue;
     text_ += tree_.text(index);

@@ -110,6 +110,11 @@ TEST(Parser, RefusesRowsThatHideInValues) {
             "parsed");
 }
 
+TEST(Parser, WhiteSpaceIsKeptWhereItIsPartOfAValue) {
+  EXPECT_EQ(parse("SELECT  [1,\n 2]::String,  [1,\n 2], (1, /* a */ 2)::String", {})->forward,
+            "SELECT [1,\n 2]::String, [1, 2], (1, 2)::String");
+}
+
 TEST(Errors, HaveALineAColumnAndACaret) {
   const SyntaxError error = parse_tree("SELECT 1,\r\n\t'\u00E9' FROM t WHERE )\r\nLIMIT 1").error();
   EXPECT_EQ(error.message, "unexpected ')'");
