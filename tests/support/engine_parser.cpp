@@ -35,7 +35,9 @@ EngineParser::EngineParser() : library_(dlopen(library_path().c_str(), RTLD_LAZY
   if (handle == nullptr) throw std::runtime_error("chdb_connect failed");
   connection_ = *handle;
   classify_ = find<std::remove_pointer_t<decltype(classify_)>>("chdb_classify_query_n");
-  if (const auto set = run("SET implicit_select = 0, max_query_size = 100000000"); !set) {
+  if (const auto set =
+          run("SET implicit_select = 0, max_query_size = 100000000, output_format_parallel_formatting = 0");
+      !set) {
     throw std::runtime_error(set.error());
   }
 }

@@ -11,6 +11,7 @@
 #include "common/crypto.h"
 #include "common/text.h"
 #include "grammar/statement.h"
+#include "grammar/syntax/cast_text.h"
 #include "grammar/syntax/tree.h"
 #include "tests/support/engine_parser.h"
 
@@ -98,9 +99,11 @@ std::optional<std::string> explain_ast(const Tree& tree) {
 
 // Tables of queries, and the names directly under a statement that changes a table.
 std::vector<std::string_view> names_in(std::string_view ast) {
-  constexpr std::array kChanging = {"CreateQuery", "AlterQuery",  "DropQuery",   "DetachQuery",   "TruncateQuery",
-                                    "InsertQuery", "DeleteQuery", "UpdateQuery", "OptimizeQuery", "Rename"};
-  const bool changes = std::ranges::any_of(kChanging, [&](const char* root) { return ast.starts_with(root); });
+  // Under DELETE, UPDATE and INSERT INTO FUNCTION such a name can be a column.
+  constexpr std::array kChanging = {"CreateQuery",   "AlterQuery",  "DropQuery",     "DetachQuery",
+                                    "TruncateQuery", "InsertQuery", "OptimizeQuery", "Rename"};
+  const bool changes = std::ranges::any_of(kChanging, [&](const char* root) { return ast.starts_with(root); }) &&
+                       !(ast.starts_with("InsertQuery") && ast.contains("\n Function "));
   std::vector<std::string_view> names;
   for (const auto range : std::views::split(ast, '\n')) {
     std::string_view line(range);
@@ -131,20 +134,30 @@ std::set<std::string> facts_of(const Statement& statement) {
   };
   for (const grammar::Object& object : statement.objects) add_object(object);
   for (const grammar::Doubt& doubt : statement.doubts) add_object(doubt.table);
-  for (const grammar::Setting& setting : statement.settings) facts.insert("setting " + setting.name);
+  // The engine spells SET TIME ZONE and BACKUP ... ASYNC as settings. No policy allows either statement.
+  if (statement.statement_class != StatementClass::Session && statement.kind != "BACKUP" &&
+      statement.kind != "RESTORE") {
+    for (const grammar::Setting& setting : statement.settings) facts.insert("setting " + setting.name);
+  }
   if (!statement.reaches.empty() || !statement.unfixed.empty()) facts.insert("a reach outside or an unfixed name");
   return facts;
 }
 
-std::string without_format_clause(std::string formatted, const Tree& tree) {
-  const std::optional<Node> clause = Node(tree).first_child()->child(Rule::FormatClause);
-  if (!clause) return formatted;
-  const std::string name = clause->first_child()->value();
-  for (const std::string& spelling : {name, "`" + name + "`"}) {
-    const std::string words = " FORMAT " + spelling;
-    if (const size_t at = formatted.rfind(words); at != std::string::npos) return formatted.erase(at, words.size());
+std::string without_format_clause(const Tree& tree) {
+  std::string sql(tree.sql);
+  if (const std::optional<Node> clause = Node(tree).first_child()->child(Rule::FormatClause)) {
+    sql.replace(tree.tokens[clause->first_token()].begin, clause->source().size(), " ");
   }
-  return formatted;
+  return sql;
+}
+
+// To the engine a comment in `[1, /* a */ 2]::T` is part of the value, but comments are never forwarded.
+bool has_comment_in_cast_text(const Tree& tree) {
+  const std::vector<bool> inside = grammar::syntax::gaps_in_cast_text(tree);
+  for (size_t token = 1; token < inside.size(); ++token) {
+    if (inside[token] && !grammar::syntax::plain_gap(tree, token)) return true;
+  }
+  return false;
 }
 
 class Comparison {
@@ -170,7 +183,7 @@ class Comparison {
   }
 
   void check_forward(const std::string& formatted, const std::string& formatted_forward) {
-    if (formatted_forward == without_format_clause(formatted, ours_.tree)) return;
+    if (formatted_forward == formatted || has_comment_in_cast_text(ours_.tree)) return;
     fault(std::format("the forwarded text is formatted as {}", formatted_forward));
   }
 
@@ -178,26 +191,41 @@ class Comparison {
     const std::optional<Reading> theirs = read(formatted);
     if (!theirs) return;
     if (theirs->statement.statement_class > ours_.statement.statement_class) fault("a higher class in " + formatted);
-    const std::set<std::string> known = facts_of(ours_.statement);
+    std::set<std::string> known = facts_of(ours_.statement);
+    known.merge(harmless_additions(formatted));
     for (const std::string& fact : facts_of(theirs->statement)) {
-      if (!known.contains(fact)) fault(std::format("we miss {} in {}", fact, formatted));
+      const std::string whole_database = fact.substr(0, fact.find('.') + 1);
+      const bool swept = !ours_.statement.sweeps.empty() && known.contains(whole_database);
+      if (!known.contains(fact) && !swept) fault(std::format("we miss {} in {}", fact, formatted));
     }
   }
 
  private:
+  // The engine spells db.t in SHOW as `t FROM db`, and (EXPLAIN ...) as a call, in which we trust no CTE.
+  std::set<std::string> harmless_additions(const std::string& formatted) const {
+    std::set<std::string> facts;
+    if (formatted.starts_with("SHOW ")) {
+      for (const grammar::Object& object : ours_.statement.objects) facts.insert("object " + object.database + ".");
+    }
+    if (formatted.contains("viewExplain(")) {
+      for (const Node table : nodes_of(ours_.tree, Rule::CommonTable)) facts.insert("object default." + table.value());
+    }
+    return facts;
+  }
+
   void fault(const std::string& what) { agreement_.faults.push_back(std::format("{}\n  -> {}", ours_.sql, what)); }
 
   const Reading& ours_;
   Agreement& agreement_;
 };
 
-void compare_batch(std::span<const std::string> statements, Agreement& agreement) {
+void compare_batch(std::span<const std::string> statements, size_t explain_every, Agreement& agreement) {
   std::vector<Reading> readings;
   std::vector<std::string> texts;
   for (const std::string& sql : statements) {
     std::optional<Reading> reading = read(sql);
     if (!reading) continue;
-    texts.insert(texts.end(), {sql, reading->statement.forward});
+    texts.insert(texts.end(), {without_format_clause(reading->tree), reading->statement.forward});
     readings.push_back(std::move(*reading));
   }
   if (readings.empty()) return;
@@ -211,16 +239,16 @@ void compare_batch(std::span<const std::string> statements, Agreement& agreement
     // The forwarded text is what runs, even if the original would not have.
     if (!original.empty()) comparison.check_forward(original, forward);
     comparison.check_class();
-    comparison.check_tables(forward);
+    if (i % explain_every == 0) comparison.check_tables(forward);
     comparison.check_own_spelling(forward);
   }
 }
 
 }  // namespace
 
-Agreement compare_with_engine(std::span<const std::string> statements) {
+Agreement compare_with_engine(std::span<const std::string> statements, size_t explain_every) {
   Agreement agreement;
-  for (const auto batch : std::views::chunk(statements, kBatch)) compare_batch(batch, agreement);
+  for (const auto batch : std::views::chunk(statements, kBatch)) compare_batch(batch, explain_every, agreement);
   return agreement;
 }
 

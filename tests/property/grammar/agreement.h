@@ -17,7 +17,8 @@ struct Agreement {
 // - Every table in its EXPLAIN AST is among our objects.
 // - It formats the forwarded text as it does the original, FORMAT aside.
 // - Its own unambiguous spelling of the statement has no table, setting, outside reach or class that we missed.
-Agreement compare_with_engine(std::span<const std::string> statements);
+// EXPLAIN AST takes most of the time, so it can be kept to one in `explain_every` statements.
+Agreement compare_with_engine(std::span<const std::string> statements, size_t explain_every = 1);
 
 // One statement a line, written for these tests. Both parsers accept each.
 std::vector<std::string> sample_statements();

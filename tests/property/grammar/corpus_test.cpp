@@ -62,11 +62,11 @@ void expect_coverage(const std::vector<std::string>& statements, double least_sh
   EXPECT_LE(largest_cache, grammar::syntax::kCacheBytes);
 }
 
-void expect_agreement(const std::vector<std::string>& statements) {
-  const Agreement agreement = compare_with_engine(statements);
+void expect_agreement(const std::vector<std::string>& statements, size_t explain_every = 1) {
+  const Agreement agreement = compare_with_engine(statements, explain_every);
   std::cout << std::format("compared {}, {} of them by EXPLAIN AST\n", agreement.compared, agreement.explained);
   EXPECT_GT(agreement.compared, statements.size() * 9 / 10);
-  EXPECT_GT(agreement.explained, statements.size() / 4);
+  EXPECT_GT(agreement.explained, statements.size() / explain_every / 2);
   for (const std::string& fault : agreement.faults) ADD_FAILURE() << fault;
 }
 
@@ -92,7 +92,7 @@ class PublicCorpus : public ::testing::Test {
 
 TEST_F(PublicCorpus, AnalyticsCoverage) { expect_coverage(valid_statements("analytics.jsonl"), 1.0); }
 TEST_F(PublicCorpus, Coverage) { expect_coverage(valid_statements("dev.jsonl.gz"), 0.998); }
-TEST_F(PublicCorpus, Agreement) { expect_agreement(valid_statements("dev.jsonl.gz")); }
+TEST_F(PublicCorpus, Agreement) { expect_agreement(valid_statements("dev.jsonl.gz"), is_long_run() ? 1 : 4); }
 
 }  // namespace
 }  // namespace chgate::testing
