@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <format>
+#include <set>
 
 #include "common/text.h"
 #include "policy/outside.h"
@@ -114,8 +115,11 @@ std::string describe(const grammar::SyntaxError& error) {
 
 // `x IN name` is recorded as reading the table, wherever the forwarded text leaves that open.
 void add_possible_tables(Statement& statement, const Policy& policy) {
+  if (statement.doubts.empty()) return;
+  std::set<std::pair<std::string, std::string>> listed;
+  for (const grammar::Object& object : statement.objects) listed.emplace(object.database, object.name);
   for (const grammar::Doubt& doubt : statement.doubts) {
-    if (doubt.by_schema && !must_rule_out(doubt, policy) && !std::ranges::contains(statement.objects, doubt.table)) {
+    if (doubt.by_schema && !must_rule_out(doubt, policy) && listed.emplace(doubt.table.database, doubt.table.name).second) {
       statement.objects.push_back(doubt.table);
     }
   }

@@ -92,7 +92,7 @@ bool open_file(const Reach& reach, const Policy& policy, Openings& openings) {
   }
   // A name with braces in it can also be opened as it stands.
   if (paths.size() > 1) openings.files.push_back(path);
-  return !paths.empty() && !climbs(path);
+  return !paths.empty() && !climbs(path) && openings.files.size() <= 4 * kMaxExpansions;
 }
 
 bool is_listed_url(std::string_view url, const Policy& policy) {

@@ -34,15 +34,15 @@ bool is_with_alias(std::string_view name, const Scope* scope) {
   return scope != nullptr;
 }
 
-// Whether a FROM clause gives this name to one of its tables.
-bool names_a_source(Node node, std::string_view name) {
-  if (node.rule() != Rule::TableExpression) {
-    return std::ranges::any_of(node.children(), [name](Node child) {
-      return (child.rule() == Rule::Join || child.rule() == Rule::TableExpression) && names_a_source(child, name);
-    });
+void collect_source_names(Node node, std::set<std::string>& names) {
+  for (const Node child : node.children()) {
+    const Rule rule = child.rule();
+    if (rule == Rule::Join || rule == Rule::TableExpression || rule == Rule::FromClause) {
+      collect_source_names(child, names);
+    } else if (rule == Rule::Alias || (rule == Rule::Table && !node.child(Rule::Alias))) {
+      names.insert(node.tree().value(child.end_token() - 1));
+    }
   }
-  const std::optional<Node> named = node.child(Rule::Alias) ? node.child(Rule::Alias) : node.child(Rule::Table);
-  return named && node.tree().value(named->end_token() - 1) == name;
 }
 
 }  // namespace
@@ -197,6 +197,12 @@ void Walker::read_in_name(Node site, Node name, const Place& place, int& budget)
   Place reading = place;
   reading.feeds_view = false;
   read_table(name, *path, reading);
+}
+
+bool Walker::names_a_source(Node from, const std::string& name) {
+  const auto [names, added] = source_names_.try_emplace(from.index());
+  if (added) collect_source_names(from, names->second);
+  return names->second.contains(name);
 }
 
 // Inside a call, a name can only be a value.

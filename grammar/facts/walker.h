@@ -8,7 +8,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "grammar/facts/catalog.h"
@@ -98,6 +97,7 @@ class Walker {
   bool refer_to_cte(Node node, const std::string& name, bool needs_alias, const Place& place);
   void visit_in_operand(Node operand, const Place& place);
   void read_in_name(Node site, Node name, const Place& place, int& budget);
+  bool names_a_source(Node from, const std::string& name);
   void add_doubt(Node site, Object table, bool by_schema);
   void add_cte_doubts();
 
@@ -154,6 +154,7 @@ class Walker {
   std::string home_;  // The database of the statement's first object.
   std::optional<Aliases> aliases_;
   std::vector<CteUse> cte_uses_;  // Definitions and references.
+  std::map<uint32_t, std::set<std::string>> source_names_;  // By FROM clause.
   bool ctes_in_doubt_ = false;
   std::vector<Edit> qualifiers_;
 };
