@@ -119,7 +119,8 @@ void add_possible_tables(Statement& statement, const Policy& policy) {
   std::set<std::pair<std::string, std::string>> listed;
   for (const grammar::Object& object : statement.objects) listed.emplace(object.database, object.name);
   for (const grammar::Doubt& doubt : statement.doubts) {
-    if (doubt.by_schema && !must_rule_out(doubt, policy) && listed.emplace(doubt.table.database, doubt.table.name).second) {
+    if (doubt.by_schema && !must_rule_out(doubt, policy) &&
+        listed.emplace(doubt.table.database, doubt.table.name).second) {
       statement.objects.push_back(doubt.table);
     }
   }

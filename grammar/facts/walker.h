@@ -153,7 +153,7 @@ class Walker {
   Rule kind_ = Rule::Statement;
   std::string home_;  // The database of the statement's first object.
   std::optional<Aliases> aliases_;
-  std::vector<CteUse> cte_uses_;  // Definitions and references.
+  std::vector<CteUse> cte_uses_;                            // Definitions and references.
   std::map<uint32_t, std::set<std::string>> source_names_;  // By FROM clause.
   bool ctes_in_doubt_ = false;
   std::vector<Edit> qualifiers_;
