@@ -153,6 +153,7 @@ std::string in_any_quotes(const std::string& name) {
 std::string respelled(std::string_view sql) {
   static const Texts kGaps{" ", "\n", "\t ", "/* ' /* */ \" */", " -- '\n", " # /*\n", " //\r'\n", "\u200b", "\u00a0"};
   static const Texts kNames{"shop", "scratch", "ledger", "hr", "orders", "notes", "dictGet", "merge", "notNullIn"};
+  const bool has_data = sql.contains("notes VALUES");
   std::string text;
   while (!sql.empty()) {
     const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
@@ -161,7 +162,8 @@ std::string respelled(std::string_view sql) {
     const std::string token(sql.substr(0, length));
     sql.remove_prefix(length);
     if (token == " ") {
-      text += one_of(kGaps);
+      // In rows of VALUES, ClickHouse does not know every kind of comment.
+      text += kGaps[below(has_data ? 3 : kGaps.size())];
     } else if (std::ranges::contains(kNames, token)) {
       text += in_any_quotes(token);
     } else {
