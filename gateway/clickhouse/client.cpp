@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <csignal>
 #include <format>
 #include <mutex>
@@ -34,6 +35,19 @@ bool is_reserved(std::string_view name) {
       "query",    "query_id", "database",   "default_format", "user",       "password",      "role",
       "readonly", "compress", "decompress", "profile",        "session_id", "close_session", "quota_key"};
   return std::ranges::contains(kReserved, name) || name.starts_with("param_");
+}
+
+// ClickHouse takes a URL of 1 MiB. A longer one gets no clear error from a server, and ends the embedded engine.
+constexpr size_t kMaxParameterBytes = 1'000'000;
+
+// At most what the parameters take in the URL.
+size_t encoded_size(const Query& query) {
+  const auto size_of = [](std::string_view text) {
+    return text.size() + 2 * std::ranges::count_if(text, [](unsigned char c) { return std::isalnum(c) == 0; });
+  };
+  size_t size = 0;
+  for (const auto& [name, value] : query.parameters) size += sizeof "&param_=" + size_of(name) + size_of(value);
+  return size;
 }
 
 // UNKNOWN_SETTING, READONLY and SETTING_CONSTRAINT_VIOLATION.
@@ -238,6 +252,11 @@ Client::~Client() = default;
 std::expected<Result, Error> Client::run(const Query& query) {
   for (const auto& [name, value] : query.settings) {
     if (is_reserved(name)) return fail(Kind::Server, std::format("'{}' cannot be given as a setting.", name));
+  }
+  if (encoded_size(query) > kMaxParameterBytes) {
+    return fail(Kind::Server, std::format("The parameters take more than {} bytes in the request's URL. Send fewer or "
+                                          "shorter ones.",
+                                          kMaxParameterBytes));
   }
   auto database = state_->configured_database();
   if (!database) return std::unexpected(database.error());

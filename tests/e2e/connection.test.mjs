@@ -26,13 +26,12 @@ const { users, profiles } = restrictedUsers(
   },
   { ungranted: onlyShop, roles: ['GRANT shopper, payroll'] },
 );
-const nativePort = await freePort();
 const engine = await startEngine({
   users,
   profiles,
   roles: `<shopper><grants><query>GRANT SELECT ON shop.*</query></grants></shopper>
     <payroll><grants><query>GRANT SELECT ON hr.*</query></grants></payroll>`,
-  config: `<tcp_port>${nativePort}</tcp_port><access_control_improvements>
+  config: `<access_control_improvements>
     <select_from_system_db_requires_grant>true</select_from_system_db_requires_grant></access_control_improvements>`,
 });
 after(() => engine.stop());
@@ -180,12 +179,16 @@ test('a wrong port, scheme or password is named', async (t) => {
   const at = (port) => ({ ...engine.official, CLICKHOUSE_PORT: `${port}` });
   const closed = await freePort();
   assert.match(await failure(t, at(closed)), new RegExp(`http://127.0.0.1:${closed}: the connection was refused`));
-  assert.match(await failure(t, overTls(engine.port)), /plain HTTP.*CLICKHOUSE_SECURE=false/);
   const secure = await startTlsProxy(t, engine.port, certificates.server);
   assert.match(await failure(t, at(secure.port)), /serves TLS.*CLICKHOUSE_SECURE=true/);
   const website = await listen(t, createServer((request, response) => response.end('<html>')));
   assert.match(await failure(t, at(website)), /did not answer as ClickHouse does/);
-  await engine.sql('SYSTEM START LISTEN TCP');
+  assert.match(await failure(t, overTls(website)), /plain HTTP.*CLICKHOUSE_SECURE=false/);
+  // An engine of its own, as chDB can abort on bytes of another protocol.
+  const nativePort = await freePort();
+  const native = await startEngine({ config: `<tcp_port>${nativePort}</tcp_port>` });
+  t.after(() => native.stop());
+  await native.sql('SYSTEM START LISTEN TCP');
   assert.match(await failure(t, at(nativePort)), new RegExp(`127.0.0.1:${nativePort} .*HTTP port is 8123`, 's'));
   const refusal = await failure(t, { ...engine.official, CLICKHOUSE_PASSWORD: 'not-this-one' });
   assert.match(refusal, /refused the user 'default'.*password/);
@@ -241,7 +244,9 @@ test('two shards: caps, kills, failover and a restart', async (t) => {
   }
   assert.equal((await gateway.json('query', { sql: 'SELECT * FROM whole' })).rows, 3);
 
-  await nodes[0].stop();
+  // chDB aborts when a peer resets a native connection, so the second node does not stay up while the first dies.
+  await Promise.all(nodes.map((node) => node.stop()));
+  nodes[1] = await startNode(1, { folder: nodes[1].folder });
   await gateway.json('execute', { sql: 'INSERT INTO part VALUES (1, 1)' });
   assert.equal(await answering(), 1);
   nodes[0] = await startNode(0, { folder: nodes[0].folder });

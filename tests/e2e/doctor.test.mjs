@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 
 import { freePort, scratchFolder, startEngine } from './support/engine.mjs';
 import { run, worldPolicy } from './support/gateway.mjs';
-import { restrictedUsers } from './support/upstream.mjs';
+import { listen, restrictedUsers } from './support/upstream.mjs';
 
 const reads = ['GRANT SELECT ON shop.*', 'GRANT SELECT ON ledger.*'];
 const modes = { reader: 'read-only', adder: 'read-write', manager: 'admin' };
@@ -79,13 +80,14 @@ test('a profile that hides cuts or cannot stop queries is pointed out', async ()
   assert.match(await doctor(as('stuck')), /read_overflow_mode='break'.*cannot be stopped/s);
 });
 
-test('each fault is explained, and fails the check', async () => {
+test('each fault is explained, and fails the check', async (t) => {
+  const plainPort = await listen(t, createServer());
   const closed = `http://127.0.0.1:${await freePort()}`;
   for (const [change, explanation] of [
     [{ CLICKHOUSE_MAX_ROWS: 'many' }, /^error +configuration: CLICKHOUSE_MAX_ROWS/m],
     [{ CLICKHOUSE_PASSWORD: 'wrong' }, /^error .*refused the user 'narrow'/m],
     [{ CLICKHOUSE_DATABASE: 'shpo' }, /^error .*shpo.*CLICKHOUSE_DATABASE/m],
-    [{ CLICKHOUSE_URL: engine.url.replace('http', 'https') }, /^error .*plain HTTP/m],
+    [{ CLICKHOUSE_URL: `https://127.0.0.1:${plainPort}` }, /^error .*plain HTTP/m],
     [{ CLICKHOUSE_URL: `${engine.url},${closed}` }, /^ok +http.*^error .*refused/ms],
     [{ CHGATE_AUDIT_FILE: join(scratchFolder(), 'no/folder.log') }, /^error +CHGATE_AUDIT_FILE/m],
   ]) {

@@ -82,6 +82,18 @@ test('it ends, and leaves nothing, when the gateway is killed during a write', a
   assert.deepEqual(readdirSync(temporary), []);
 });
 
+test('long parameters and a cut result do not end it', async (t) => {
+  const gateway = await connect(t, { CHGATE_PROFILE: 'official' });
+  const measure = (size) => ({ query: 'SELECT length({p:String})', params: { p: 'x'.repeat(size) } });
+  assert.deepEqual((await gateway.json('run_query', measure(100_000))).rows, [[100_000]]);
+  const child = childOf(gateway);
+  assert.match(await gateway.error('run_query', measure(2_000_000)), /parameters take more than/);
+  assert.match(await gateway.error('run_query', measure(500_000)), /too long/);
+  assert.ok((await gateway.json('run_query', { query: 'SELECT * FROM system.numbers' })).truncated);
+  await gateway.json('run_query', measure(1));
+  assert.equal(childOf(gateway), child);
+});
+
 test('it runs beside a remote server', async (t) => {
   const remote = await startEngine();
   t.after(() => remote.stop());
