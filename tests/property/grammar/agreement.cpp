@@ -134,9 +134,8 @@ std::set<std::string> facts_of(const Statement& statement) {
   };
   for (const grammar::Object& object : statement.objects) add_object(object);
   for (const grammar::Doubt& doubt : statement.doubts) add_object(doubt.table);
-  // The engine spells SET TIME ZONE and BACKUP ... ASYNC as settings. No policy allows either statement.
-  if (statement.statement_class != StatementClass::Session && statement.kind != "BACKUP" &&
-      statement.kind != "RESTORE") {
+  // The engine spells BACKUP ... ASYNC as a setting. No policy allows the statement.
+  if (statement.kind != "BACKUP" && statement.kind != "RESTORE") {
     for (const grammar::Setting& setting : statement.settings) facts.insert("setting " + setting.name);
   }
   if (!statement.reaches.empty() || !statement.unfixed.empty()) facts.insert("a reach outside or an unfixed name");
@@ -188,6 +187,8 @@ class Comparison {
   }
 
   void check_own_spelling(const std::string& formatted) {
+    // The first is always refused, and the second is judged as touching everything.
+    if (ours_.statement.statement_class == StatementClass::Session || !ours_.statement.server_wide.empty()) return;
     const std::optional<Reading> theirs = read(formatted);
     if (!theirs) return;
     if (theirs->statement.statement_class > ours_.statement.statement_class) fault("a higher class in " + formatted);
