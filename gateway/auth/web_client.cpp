@@ -13,6 +13,8 @@ std::unique_ptr<httplib::ClientImpl> make_web_client(const config::Url& url, std
     auto secure = std::make_unique<httplib::SSLClient>(url.host, url.port);
     if (ca_file.empty()) {
       clickhouse::use_system_trust_store(static_cast<SSL_CTX*>(secure->tls_context()));
+      // Without a path, the library would add the authorities of the toolchain that built it. This one holds none.
+      secure->set_ca_cert_path("", "/dev/null");
     } else {
       secure->set_ca_cert_path(ca_file);
     }

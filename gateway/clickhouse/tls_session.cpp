@@ -38,10 +38,8 @@ std::expected<X509_STORE*, std::string> TrustStore::get(const Tls& tls) {
         return std::unexpected(
             std::format("Cannot load CLICKHOUSE_CA_CERT {}: {}.", tls.ca_file, take_openssl_error()));
       }
-    } else if (tls.system_trust_store) {
-      use_system_trust_store(holder.get());
     } else {
-      SSL_CTX_set_default_verify_paths(holder.get());
+      use_system_trust_store(holder.get());
     }
     holder_ = std::move(holder);
   }

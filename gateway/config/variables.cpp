@@ -26,7 +26,7 @@ constexpr auto kVariables = std::to_array<Variable>({
     {"CLICKHOUSE_CLIENT_CERT_KEY", "", "Its key, unless the certificate's file holds it"},
     {"CLICKHOUSE_TLS_MODE", "mutual",
      "`mutual` signs in by the client certificate; `proxy` and `strict` send the password too"},
-    {"MCP_CLICKHOUSE_TRUSTSTORE_DISABLE", "", "`1` leaves out the system's trust store"},
+    {"MCP_CLICKHOUSE_TRUSTSTORE_DISABLE", "", "No effect: on Linux, OpenSSL's trust store is the system's"},
     {"CLICKHOUSE_CONNECT_TIMEOUT", "30", "Seconds to wait for a connection"},
     {"CLICKHOUSE_SEND_RECEIVE_TIMEOUT", "",
      "Seconds of silence that end a request. Unset is 300, or without roles and a hook the query timeout plus 5 if "

@@ -1,3 +1,4 @@
+#include <openssl/crypto.h>
 #include <pthread.h>
 
 #include <CLI/CLI.hpp>
@@ -23,6 +24,8 @@ void prepare_process() {
   // A trail that reaches a file size limit must refuse calls, not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
   std::ios::sync_with_stdio(false);
+  // OpenSSL would read it in the folder where the program was built, which anybody may own on another machine.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kThreadStackBytes);
