@@ -1,6 +1,7 @@
 #include "gateway/stdio/lines.h"
 
 #include <poll.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -11,6 +12,14 @@
 #include <utility>
 
 namespace chgate::stdio {
+namespace {
+
+bool watch(int epoll, int operation, int descriptor, uint32_t events) {
+  epoll_event event{.events = events};
+  return epoll_ctl(epoll, operation, descriptor, &event) == 0;
+}
+
+}  // namespace
 
 void LineReader::Wake::operator()() const { eventfd_write(descriptor, 1); }
 
@@ -18,11 +27,30 @@ LineReader::LineReader(int descriptor, size_t max_bytes, const std::stop_token& 
     : descriptor_(descriptor),
       max_bytes_(max_bytes),
       wake_(eventfd(0, EFD_CLOEXEC)),
-      on_stop_(std::in_place, stop, Wake{wake_}) {}
+      turn_passed_(eventfd(0, EFD_CLOEXEC)),
+      turns_(epoll_create1(EPOLL_CLOEXEC)),
+      on_stop_(std::in_place, stop, Wake{wake_}) {
+  watch(turns_, EPOLL_CTL_ADD, wake_, EPOLLIN);
+  watch(turns_, EPOLL_CTL_ADD, turn_passed_, EPOLLIN | EPOLLET);
+  watch(turns_, EPOLL_CTL_ADD, descriptor_, EPOLLONESHOT);
+  pass_turn();
+}
 
 LineReader::~LineReader() {
   on_stop_.reset();
-  close(wake_);
+  for (const int descriptor : {wake_, turn_passed_, turns_}) close(descriptor);
+}
+
+void LineReader::await_turn() const {
+  epoll_event event{};
+  TEMP_FAILURE_RETRY(epoll_wait(turns_, &event, 1, -1));
+}
+
+void LineReader::pass_turn() const {
+  // A plain file cannot be watched, and is always ready.
+  if (ended_ || start_ < buffer_.size() || !watch(turns_, EPOLL_CTL_MOD, descriptor_, EPOLLIN | EPOLLONESHOT)) {
+    eventfd_write(turn_passed_, 1);
+  }
 }
 
 LineReader::Line LineReader::next() {

@@ -8,7 +8,8 @@
 
 namespace chgate::stdio {
 
-// Reads lines from a descriptor, in memory bounded by the longest line allowed. For one thread at a time.
+// Reads lines from a descriptor, in memory bounded by the longest line allowed. For one thread at a time:
+// each calls await_turn, then next under a lock, then pass_turn.
 class LineReader {
  public:
   struct Line {
@@ -23,7 +24,11 @@ class LineReader {
   LineReader& operator=(const LineReader&) = delete;
   ~LineReader();
 
+  // Of the threads that wait here, one is let go when there is input, and all on a stop.
+  void await_turn() const;
   Line next();
+  // Wakes no thread until there is more to read.
+  void pass_turn() const;
 
  private:
   struct Wake {
@@ -36,6 +41,8 @@ class LineReader {
   int descriptor_;
   size_t max_bytes_;
   int wake_;
+  int turn_passed_;
+  int turns_;
   std::optional<std::stop_callback<Wake>> on_stop_;
   std::string buffer_;
   size_t start_ = 0;

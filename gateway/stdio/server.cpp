@@ -100,11 +100,13 @@ class Server {
 
   void work() {
     for (;;) {
+      input_.await_turn();
       std::unique_lock turn(input_mutex_);
       std::optional<Job> job = read_job();
-      if (!job) break;
-      Lane* const lane = admit(*job);
+      Lane* const lane = job ? admit(*job) : nullptr;
+      input_.pass_turn();
       turn.unlock();
+      if (!job) break;
       for (; lane != nullptr && job; job = next_in(*lane)) perform(*job);
     }
     const std::scoped_lock lock(mutex_);
