@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <openssl/crypto.h>
 #include <pthread.h>
 
@@ -19,7 +20,16 @@ namespace {
 // The parser's depth limit is set for this much, whatever `ulimit -s` says.
 constexpr size_t kThreadStackBytes = size_t{8} << 20;
 
+// By default malloc returns a reply's buffers to the kernel after each call, and the next call faults them in again.
+void keep_freed_memory() {
+  constexpr int kKeptBytes = 4 << 20;
+  mallopt(M_MMAP_THRESHOLD, kKeptBytes);
+  mallopt(M_TRIM_THRESHOLD, kKeptBytes);
+  mallopt(M_TOP_PAD, kKeptBytes / 4);
+}
+
 void prepare_process() {
+  keep_freed_memory();
   std::signal(SIGPIPE, SIG_IGN);
   // A trail that reaches a file size limit must refuse calls, not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
