@@ -3,26 +3,42 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 
 #include "common/text.h"
 
 namespace chgate {
 namespace {
 
-constexpr auto kIsPlain = [] {
-  std::array<bool, 256> plain{};
-  for (size_t c = 0x20; c < 0x7f; ++c) plain[c] = c != '"' && c != '\\';
-  return plain;
+// How many bytes a printable ASCII character takes in JSON, and 0 for any other byte.
+constexpr auto kWidth = [] {
+  std::array<uint8_t, 256> width{};
+  for (size_t c = 0x20; c < 0x7f; ++c) width[c] = c == '"' || c == '\\' ? 2 : 1;
+  return width;
 }();
+
+// Writes some of the printable ASCII that starts `rest`, and returns its length there. A result is JSON within JSON,
+// where every few bytes are a quote, so those take no branch.
+size_t append_printable(std::string& out, std::string_view rest) {
+  constexpr size_t kBlock = 512;
+  std::array<char, 2 * kBlock> block;
+  char* end = block.data();
+  size_t taken = 0;
+  for (const char c : rest.substr(0, kBlock)) {
+    const size_t width = kWidth[static_cast<unsigned char>(c)];
+    if (width == 0) break;
+    *end = '\\';
+    end += width;
+    end[-1] = c;
+    ++taken;
+  }
+  out.append(block.data(), static_cast<size_t>(end - block.data()));
+  return taken;
+}
 
 // Writes the character that starts `rest`, and returns its length there.
 size_t append_special(std::string& out, std::string_view rest) {
   const auto first = static_cast<unsigned char>(rest[0]);
-  if (first == '"' || first == '\\') {
-    out += '\\';
-    out += rest[0];
-    return 1;
-  }
   if (first < 0x80) {
     if (first == '\n') {
       out += "\\n";
@@ -54,13 +70,9 @@ size_t append_special(std::string& out, std::string_view rest) {
 
 void append_json_string(std::string& out, std::string_view text) {
   out += '"';
-  const char* at = text.data();
-  const char* const end = at + text.size();
-  while (at != end) {
-    const char* const run = at;
-    while (at != end && kIsPlain[static_cast<unsigned char>(*at)]) ++at;
-    out.append(run, static_cast<size_t>(at - run));
-    if (at != end) at += append_special(out, {at, end});
+  while (!text.empty()) {
+    const bool printable = kWidth[static_cast<unsigned char>(text.front())] != 0;
+    text.remove_prefix(printable ? append_printable(out, text) : append_special(out, text));
   }
   out += '"';
 }
