@@ -24,6 +24,11 @@ TEST(JsonWriter, EscapesEveryLineBreakAndBadByte) {
   EXPECT_EQ(JsonWriter().value("a\r\n\u2028\u0085\xff\"é").take(), R"("a\u000d\n\u2028\u0085\ufffd\"é")");
 }
 
+TEST(JsonWriter, EscapesLongRunsOfQuotes) {
+  const std::string text = std::string(1500, '"') + "a\n" + std::string(1025, '\\');
+  EXPECT_EQ(JsonWriter().value(text).take(), Json(text).dump());
+}
+
 RC_GTEST_PROP(JsonWriter, AnyBytesGiveJsonAndUtf8ComesBack, (const std::string& bytes)) {
   const auto parsed = parse_json(JsonWriter().value(bytes).take());
   RC_ASSERT(parsed.has_value());
