@@ -2,7 +2,10 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 
+import { scratchFolder } from '../../../tests/e2e/support/engine.mjs';
 import { cpuMs, figure, inTurn, median, peakMiB, percentile, printTable, timed } from './measure.mjs';
 import { chgate, floor, overHttp, overStdio, toolbox } from './routes.mjs';
 import { Lines } from './wire.mjs';
@@ -47,8 +50,8 @@ async function interleave(routes, workload, rounds) {
   return [...times.values()];
 }
 
-export async function stdio(engine) {
-  const gateways = [await overStdio(toolbox(engine)), await overStdio(chgate(engine))];
+async function compareOnStdio(engine, title, variables) {
+  const gateways = [await overStdio(toolbox(engine)), await overStdio(chgate(engine, variables))];
   const routes = [floor(engine), ...gateways];
   const warmUp = 300;
   const rows = [];
@@ -62,24 +65,30 @@ export async function stdio(engine) {
     rows.push(versus(`CPU a call, ${workload.name}, µs`, ...cpu));
   }
   rows.push(versus('Peak memory, MiB', ...gateways.map(({ pid }) => peakMiB(pid))));
-  assert.equal(gateways[1].recordedCalls(), oneRow.calls + manyRows.calls + 2 * warmUp, 'calls in the audit trail');
+  const trail = readFileSync(variables?.CHGATE_AUDIT_FILE ?? gateways[1].logPath, 'latin1');
+  assert.equal(trail.split('"decision":"ALLOW"').length - 1, oneRow.calls + manyRows.calls + 2 * warmUp, 'calls in the audit trail');
   for (const route of routes) await route.stop();
-  printTable(['Over stdio', 'Floor', 'Toolbox', 'chgate', 'chgate / Toolbox'], rows);
+  printTable([title, 'Floor', 'Toolbox', 'chgate', 'chgate / Toolbox'], rows);
 }
+
+export const stdio = (engine) => compareOnStdio(engine, 'Over stdio');
+
+export const file = (engine) =>
+  compareOnStdio(engine, 'With an audit file too', { CHGATE_AUDIT_FILE: join(scratchFolder(), 'audit.jsonl') });
 
 /** What starting any program and hearing from it costs the load generator. */
 async function startCat() {
   const child = spawn('cat');
   const listing = await new Lines(child).exchange('inputSchema');
-  return { listing, stop: () => once(child.stdin.end() && child, 'close') };
+  return { listing, stop: () => Promise.all([once(child, 'close'), child.stdin.end()]) };
 }
 
 export async function start(engine) {
-  const starters = [() => startCat, ...[toolbox, chgate].map((make) => () => overStdio.bind(null, make(engine)))];
+  const starters = [startCat, () => overStdio(toolbox(engine)), () => overStdio(chgate(engine))];
   const times = new Map(starters.map((starter) => [starter, []]));
   for (let round = 0; round < 60; ++round) {
     for (const starter of inTurn(starters, round)) {
-      const { ms, value } = await timed(starter());
+      const { ms, value } = await timed(starter);
       assert.match(Buffer.concat(value.listing).toString(), /inputSchema/);
       await value.stop();
       times.get(starter).push(ms);

@@ -25,9 +25,8 @@ function connection(engine) {
   };
 }
 
-/** With an allow-list, and the audit trail on both stderr and a file. */
+/** With an allow-list, and the audit trail on stderr, as by default. */
 export function chgate(engine, variables = {}) {
-  const trail = join(scratchFolder(), 'audit.jsonl');
   return {
     name: 'chgate',
     command: program,
@@ -35,7 +34,6 @@ export function chgate(engine, variables = {}) {
       ...connection(engine),
       CLICKHOUSE_SECURE: 'false',
       CLICKHOUSE_DATABASE_ALLOWLIST: 'bench,tables_500,tables_5000',
-      CHGATE_AUDIT_FILE: trail,
       ...variables,
     },
     stdio: [],
@@ -47,7 +45,6 @@ export function chgate(engine, variables = {}) {
       },
     }),
     queryCall: (query) => toolCall('run_query', { query }),
-    recordedCalls: () => readFileSync(trail, 'latin1').split('"decision":"ALLOW"').length - 1,
   };
 }
 
@@ -89,7 +86,7 @@ function launch(server, args, env) {
     kill();
     await closed;
   }
-  return { ...server, child, pid: child.pid, stop };
+  return { ...server, child, pid: child.pid, logPath, stop };
 }
 
 /** Resolves once `tools/list` is answered. */
