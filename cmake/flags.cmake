@@ -11,3 +11,5 @@ endif()
 
 # Designated initializers leave out members that have defaults, which GCC would report.
 set(CHGATE_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# The optimizer warns wrongly about libstdc++'s formatting of durations.
+list(APPEND CHGATE_WARNINGS "$<$<CONFIG:Release>:-Wno-maybe-uninitialized>")
