@@ -1,14 +1,15 @@
 // The protocol itself, over bare pipes.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 
 import Ajv from 'ajv';
 import Ajv2020 from 'ajv/dist/2020.js';
 
-import { root, startEngine, until } from './support/engine.mjs';
+import { baseEnv, program, root, scratchFolder, startEngine, until } from './support/engine.mjs';
 import { connect, jsonLines, run, start } from './support/gateway.mjs';
 
 const engine = await startEngine();
@@ -153,6 +154,14 @@ for (const [how, end] of [
 test('piped requests are answered before the server ends', async () => {
   const { status, stdout } = await run([], engine.tiered, JSON.stringify(query(1, 'SELECT sleep(0.2)')));
   assert.deepEqual([status, JSON.parse(stdout).result.isError], [0, false]);
+});
+
+test('requests in a plain file are answered too', () => {
+  const path = join(scratchFolder(), 'requests.jsonl');
+  writeFileSync(path, [1, 2, 3].map((id) => JSON.stringify(query(id, 'SELECT 1'))).join('\n'));
+  const options = { env: { ...baseEnv, ...engine.tiered }, stdio: [openSync(path), 'pipe', 'ignore'], encoding: 'utf8' };
+  const replies = execFileSync(program, options).trim().split('\n');
+  assert.deepEqual(replies.map((line) => JSON.parse(line).id).sort(), [1, 2, 3]);
 });
 
 test('a bad variable stops the start with a JSON line that names it', async () => {
