@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 #include "grammar/facts/walker.h"
+#include "grammar/syntax/scanner.h"
 
 namespace chgate::grammar::facts {
 namespace {
@@ -12,9 +13,27 @@ namespace {
 constexpr std::array kLocalOptions{"DB",           "TABLE",      "QUERY", "WHERE",   "INVALIDATE_QUERY",
                                    "UPDATE_FIELD", "UPDATE_LAG", "USER",  "PASSWORD"};
 
-// A comment in one piece would swallow the start of the next.
-bool may_hold_comment(std::string_view text) {
-  return text.contains("--") || text.contains("//") || text.contains("/*") || text.contains('#');
+constexpr std::string_view kPlaceholder = "{condition}";
+
+// Whether the text keeps its tokens when ClickHouse joins it to other pieces, and to the keys that a caller looks up. A
+// comment in a piece would swallow the next, a name such as $a$ could open a heredoc that a key closes, and keys pasted
+// into a string or a comment would become SQL.
+bool is_safe_to_join(std::string_view text, bool is_piece) {
+  constexpr std::array kBeforeCondition{"WHERE", "PREWHERE", "HAVING", "AND", "OR"};
+  size_t placeholder = text.find(kPlaceholder);
+  bool expects_condition = false;
+  syntax::Scanner scanner(text);
+  for (;;) {
+    const syntax::Token token = scanner.next();
+    if (is_piece && !trim(scanner.gap()).empty()) return false;
+    if (token.kind == syntax::TokenKind::End) return placeholder == std::string_view::npos;
+    if (token.kind == syntax::TokenKind::Word && scanner.text(token).starts_with('$')) return false;
+    if (token.begin == placeholder && expects_condition) placeholder = text.find(kPlaceholder, token.end);
+    if (!scanner.is(token, "(")) {
+      expects_condition =
+          std::ranges::any_of(kBeforeCondition, [&](const char* word) { return scanner.is(token, word); });
+    }
+  }
 }
 
 }  // namespace
@@ -64,11 +83,12 @@ void Walker::visit_dictionary_attribute(Node attribute, const Place& place) {
 
 void Walker::read_dictionary_sql(std::string_view prefix, std::string text) {
   if (text.empty()) return;
-  constexpr std::string_view kPlaceholder = "{condition}";
+  const bool safe = is_safe_to_join(text, !prefix.empty());
   if (const size_t at = text.find(kPlaceholder); at != std::string::npos) text.replace(at, kPlaceholder.size(), "(1)");
-  const bool is_piece = !prefix.empty();
-  if ((is_piece && may_hold_comment(text)) || !embed(std::string(prefix) + text, Rule::Query, "")) {
-    note(out_.unfixed, "SQL in a dictionary's definition must be one SELECT, or an expression without comments");
+  if (!safe || !embed(std::string(prefix) + text, Rule::Query, "")) {
+    note(out_.unfixed,
+         "SQL in a dictionary must be one SELECT or an expression without comments, with {condition} only as a "
+         "condition and no name that starts with $");
   }
 }
 
