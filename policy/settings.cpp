@@ -174,7 +174,7 @@ bool is_harmless_value(const Setting& setting, const Policy& policy) {
   if (listed("enable_analyzer allow_experimental_analyzer enable_global_with_statement log_queries", setting.name)) {
     return value == "1" || value == "true";
   }
-  if (setting.name == "result_overflow_mode") return value == "break";
+  if (setting.name == "result_overflow_mode") return value == "break" || value == "throw";
   if (setting.name == "timeout_overflow_mode") return value == "throw";
   return setting.name == "read_overflow_mode" && (value == "throw" || policy.max_scan_rows == 0);
 }

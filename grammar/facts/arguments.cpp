@@ -48,6 +48,12 @@ bool fixes_format(const Call& call) {
   });
 }
 
+// The first argument of a Replicated engine: columns, or the default path, which the table's own UUID makes unique.
+bool keeps_own_keeper_path(const Argument& first) {
+  const bool is_tuple = first.node.rule() == Rule::Parenthesized && first.node.children(Rule::Aliased).size() > 1;
+  return first.kind == Argument::Kind::Word || is_tuple || first.text == "/clickhouse/tables/{uuid}/{shard}";
+}
+
 std::string not_a_literal(const Call& call) {
   return "an argument of " + call.name + " decides what it reaches, and is not a literal. Write it as a string";
 }
@@ -82,7 +88,7 @@ void Walker::follow(const Call& call, const Place& place) {
       if (arguments.size() > 3) add_reach(Reach::Kind::Outside, "remote form of the function", call.name);
       return follow_pair(call, std::max<size_t>(arguments.size(), 3) - 3, place);
     case Shape::Keeper:
-      if (arguments.empty() || arguments.front().kind == Argument::Kind::Word) return;
+      if (arguments.empty() || keeps_own_keeper_path(arguments.front())) return;
       return add_reach(Reach::Kind::Outside, "Keeper path of the engine", call.name);
     case Shape::Remote:
       add_reach(Reach::Kind::Outside, call.what, call.name);
@@ -109,7 +115,7 @@ std::optional<std::string> Walker::name_in(const Call& call, size_t index, const
   const bool in_engine = call.what.ends_with("engine");
   const bool changes_with_reader =
       place.stored && (argument.text.empty() || argument.node.rule() == Rule::FunctionCall);
-  const std::string name = argument.text.empty() ? context_.default_database : argument.text;
+  std::string name = argument.text.empty() ? context_.default_database : argument.text;
   if (!in_engine && (argument.kind == Argument::Kind::Word || changes_with_reader)) {
     pin(argument.node, quote_string(name));
   }

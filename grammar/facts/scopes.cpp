@@ -37,7 +37,7 @@ bool is_with_alias(std::string_view name, const Scope* scope) {
 void collect_source_names(Node node, std::set<std::string>& names) {
   for (const Node child : node.children()) {
     const Rule rule = child.rule();
-    if (rule == Rule::Join || rule == Rule::TableExpression || rule == Rule::FromClause) {
+    if (rule == Rule::Join || rule == Rule::TableExpression || rule == Rule::ArrayJoin || rule == Rule::Aliased) {
       collect_source_names(child, names);
     } else if (rule == Rule::Alias || (rule == Rule::Table && !node.child(Rule::Alias))) {
       names.insert(node.tree().value(child.end_token() - 1));
@@ -70,7 +70,10 @@ void Walker::visit_query(Node query, const Place& place, const Scope* inherited)
 }
 
 void Walker::visit_with_owner(Node owner, Place place) {
-  if (const std::optional<Node> from = owner.child(Rule::FromClause)) place.from = from;
+  std::optional<Sources> sources;
+  if (const std::optional<Node> from = owner.child(Rule::FromClause)) {
+    place.sources = &sources.emplace(Sources{*from, place.sources});
+  }
   const std::optional<Node> with = owner.child(Rule::WithClause);
   if (!with) return visit_children(owner, place);
   Scope scope = scope_of(*with, place);
@@ -190,7 +193,7 @@ void Walker::read_in_name(Node site, Node name, const Place& place, int& budget)
   // In a stored expression an alias can be a function's parameter, and so stand for any table.
   if (bare && alias && place.pinned) return add_doubt(site, {"", path->front()}, false);
 
-  const bool may_be_a_column = !place.pinned && place.from && (bare || names_a_source(*place.from, path->front()));
+  const bool may_be_a_column = !place.pinned && place.sources && (bare || names_a_source(place.sources, path->front()));
   Object table{bare ? std::string(place.database) : path->front(), path->back()};
   const bool through_alias = bare && (alias || name != site);
   if (may_be_a_column || through_alias) return add_doubt(site, std::move(table), !through_alias);
@@ -199,10 +202,13 @@ void Walker::read_in_name(Node site, Node name, const Place& place, int& budget)
   read_table(name, *path, reading);
 }
 
-bool Walker::names_a_source(Node from, const std::string& name) {
-  const auto [names, added] = source_names_.try_emplace(from.index());
-  if (added) collect_source_names(from, names->second);
-  return names->second.contains(name);
+bool Walker::names_a_source(const Sources* sources, const std::string& name) {
+  for (; sources; sources = sources->outer) {
+    const auto [names, added] = source_names_.try_emplace(sources->from.index());
+    if (added) collect_source_names(sources->from, names->second);
+    if (names->second.contains(name)) return true;
+  }
+  return false;
 }
 
 // Inside a call, a name can only be a value.

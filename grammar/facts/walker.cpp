@@ -133,6 +133,12 @@ void Walker::visit(Node node, Node parent, const Place& place) {
       out_.needs_readonly_2 = out_.needs_readonly_2 || parent.rule() == Rule::Subquery;
       return visit_children(node, inner);
     }
+    case Rule::Subquery: {
+      // ClickHouse has no correlated subqueries after IN.
+      Place inner = place;
+      if (parent.rule() == Rule::InOperand) inner.sources = nullptr;
+      return visit_children(node, inner);
+    }
     case Rule::FromClause:
       return visit_from(node, place);
     case Rule::InOperand:
@@ -294,7 +300,7 @@ std::optional<Edit> Walker::replace(Node node, std::string text) const {
   return forward_ ? forward_->replace(node, std::move(text)) : std::nullopt;
 }
 
-void Walker::pin(Node node, std::string text) {
+void Walker::pin(Node node, const std::string& text) {
   if (std::optional<Edit> edit = replace(node, text)) {
     qualifiers_.push_back(*edit);
     out_.pins.push_back(std::move(*edit));

@@ -27,14 +27,20 @@ struct Scope {
 };
 
 // What a node's surroundings mean for the names in it.
+// A FROM clause whose columns are in sight, and those of the queries around it.
+struct Sources {
+  Node from;
+  const Sources* outer = nullptr;
+};
+
 struct Place {
   const Scope* scope = nullptr;
   const Parameters* parameters = nullptr;
   std::string_view database;  // Of bare names. Empty if only the server knows it.
-  std::optional<Node> from;   // The nearest FROM clause, whose columns are in sight.
-  bool stored = false;        // In a definition or mutation, where ClickHouse follows other scope rules.
-  bool pinned = false;        // Bare names are to be spelled out.
-  bool unsure = false;        // ClickHouse can lose sight of a CTE here.
+  const Sources* sources = nullptr;
+  bool stored = false;  // In a definition or mutation, where ClickHouse follows other scope rules.
+  bool pinned = false;  // Bare names are to be spelled out.
+  bool unsure = false;  // ClickHouse can lose sight of a CTE here.
   bool in_cte = false;
   bool feeds_view = false;  // An insert into a table here runs a materialized view.
 };
@@ -82,7 +88,7 @@ class Walker {
   bool embed(const std::string& sql, Rule expected, std::string_view database);
   void add_object(Object object);
   void add_reach(Reach::Kind kind, std::string_view what, std::string_view name);
-  void pin(Node node, std::string text);
+  void pin(Node node, const std::string& text);
   std::optional<Edit> replace(Node node, std::string text) const;
   void open_parameter() const;
   const Aliases& aliases();
@@ -97,7 +103,7 @@ class Walker {
   bool refer_to_cte(Node node, const std::string& name, bool needs_alias, const Place& place);
   void visit_in_operand(Node operand, const Place& place);
   void read_in_name(Node site, Node name, const Place& place, int& budget);
-  bool names_a_source(Node from, const std::string& name);
+  bool names_a_source(const Sources* sources, const std::string& name);
   void add_doubt(Node site, Object table, bool by_schema);
   void add_cte_doubts();
 
