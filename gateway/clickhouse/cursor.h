@@ -32,7 +32,7 @@ class Cursor {
       stop(Stop::Starved);
       return {};
     }
-    const std::string_view taken(rest_.data(), count);
+    const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;
   }

@@ -119,7 +119,7 @@ uint64_t magnitude(int64_t number) { return number < 0 ? -static_cast<uint64_t>(
 template <typename Signed>
 int64_t load(std::string_view raw, bool is_signed) {
   std::make_unsigned_t<Signed> bits = 0;
-  std::memcpy(&bits, raw.data(), sizeof bits);
+  raw.copy(reinterpret_cast<char*>(&bits), sizeof bits);
   return is_signed ? int64_t{static_cast<Signed>(bits)} : static_cast<int64_t>(bits);
 }
 

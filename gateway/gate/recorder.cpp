@@ -66,7 +66,9 @@ std::string_view status(ErrorKind kind) {
 std::optional<Refusal> refuse_unless(const audit::Trail::Written& written) {
   if (written) return std::nullopt;
   audit::log_error("A call was refused because its audit record could not be written: " + written.error());
-  return Refusal{"audit", "The audit trail cannot be written, so nothing was run. The operator has to repair it."};
+  return Refusal{"audit",
+                 "The audit trail cannot be written, so nothing was run. Its disk may be full, or nothing reads the "
+                 "gateway's stderr."};
 }
 
 }  // namespace

@@ -52,7 +52,8 @@ std::expected<void, Refusal> Visit::make_room(size_t body_bytes) {
   if (body_bytes > budget_.max_each) return too_large(budget_.max_each);
   if (body_bytes <= kUnbudgetedBytes) return {};
   const size_t more = body_bytes - std::exchange(reserved_, body_bytes);
-  if ((budget_.used += more) / kFullBodiesAtOnce <= budget_.max_each) return {};
+  const size_t used = budget_.used += more;
+  if (used / kFullBodiesAtOnce <= budget_.max_each) return {};
   return std::unexpected(Refusal{503, "Too many large messages at once. Try again shortly.", std::chrono::seconds(1)});
 }
 

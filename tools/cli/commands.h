@@ -52,7 +52,7 @@ int grants(const config::Config& config, const std::string& role);
 
 struct AuditVerifyOptions {
   std::vector<std::string> files;
-  std::string key_file;  // Defaults to CHGATE_AUDIT_KEY_FILE.
+  std::string key_file;       // Defaults to CHGATE_AUDIT_KEY_FILE.
   std::string expected_head;  // Several are separated by commas.
   bool partial = false;
 };
