@@ -1,0 +1,56 @@
+// The operator's lists of folders and URLs, against the real engine.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { test } from 'node:test';
+
+import { scratchFolder } from './support/engine.mjs';
+import { connect } from './support/gateway.mjs';
+
+const smuggled = "((SELECT concat('SEC', 'RET')))";
+
+test('a URL prefix opens what is under it, and no redirect leads out of it', async (t) => {
+  const asked = [];
+  const site = createServer((request, response) => {
+    asked.push(request.url);
+    if (request.url === '/open/moved.csv') response.writeHead(302, { location: '/closed/a.csv' }).end();
+    else response.end(request.url.endsWith('.csv') ? 'hello\n' : smuggled);
+  }).listen(0, '127.0.0.1');
+  await once(site, 'listening');
+  t.after(() => site.close().closeAllConnections());
+  const base = `http://127.0.0.1:${site.address().port}`;
+  const gateway = await connect(t, { CHGATE_URL_PREFIXES: `${base}/open` });
+  const read = (path, rest = '') => ({ sql: `SELECT * FROM url('${base}${path}', CSV, 'a String') ${rest}` });
+
+  assert.deepEqual((await gateway.json('query', read('/open/a.csv'))).data, [{ a: 'hello' }]);
+  assert.match(await gateway.error('query', read('/open/moved.csv')), /^ClickHouseError: .*redirect/is);
+  assert.match(await gateway.error('query', read('/open/moved.csv', 'SETTINGS max_http_get_redirects = 5')), /rule: setting/);
+  for (const path of ['/closed/a.csv', '/opened/a.csv', '/open/../closed/a.csv', '/open/%2e%2e/closed/a.csv', '/open/{..,x}/closed/a.csv']) {
+    assert.match(await gateway.error('query', read(path)), /rule: url/, path);
+  }
+  const values = await gateway.error('query', { sql: `SELECT * FROM url('${base}/open/a.values', auto, 'a String')` });
+  assert.doesNotMatch(values, /SECRET/);
+  assert.deepEqual(asked.filter((path) => !path.startsWith('/open/')), []);
+});
+
+test('a file root opens what is under it, and no link, glob or content leads out of it', async (t) => {
+  const folder = scratchFolder();
+  const open = join(folder, 'open');
+  mkdirSync(join(open, 'links'), { recursive: true });
+  writeFileSync(join(folder, 'closed.csv'), 'SECRET\n');
+  writeFileSync(join(open, 'a.csv'), 'hello\n');
+  writeFileSync(join(open, 'a.values'), smuggled);
+  symlinkSync(join(folder, 'closed.csv'), join(open, 'links/out.csv'));
+  const gateway = await connect(t, { CHGATE_FILE_ROOTS: open });
+  const read = (path, format = 'CSV') => ({ sql: `SELECT * FROM file('${path}', ${format}, 'a String')` });
+
+  for (const path of ['a.csv', `${open}/a.csv`, '*.csv']) {
+    assert.deepEqual((await gateway.json('query', read(path))).data, [{ a: 'hello' }], path);
+  }
+  for (const path of ['../closed.csv', `${folder}/closed.csv`, `${open}/{..,x}/closed.csv`, 'links/out.csv', '*/*.csv', '**']) {
+    assert.match(await gateway.error('query', read(path)), /rule: file/, path);
+  }
+  assert.doesNotMatch(await gateway.error('query', read('a.values', 'auto')), /SECRET/);
+});
