@@ -13,3 +13,6 @@ endif()
 set(CHGATE_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # The optimizer warns wrongly about libstdc++'s formatting of durations.
 list(APPEND CHGATE_WARNINGS "$<$<CONFIG:Release>:-Wno-maybe-uninitialized>")
+
+# mold writes its list of inputs unescaped, so under a path with a space every build would link again.
+set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)
