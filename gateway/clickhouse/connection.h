@@ -26,7 +26,6 @@ struct Endpoint {
 struct Tls {
   enum class Mode { Mutual, Proxy, Strict };
   bool verify = true;
-  bool system_trust_store = true;
   std::string ca_file;
   std::string client_certificate;
   std::string client_key;

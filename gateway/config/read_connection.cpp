@@ -110,7 +110,6 @@ Tls read_tls(const Reader& reader, bool secure) {
   if (!verify && secure) reader.warn("CLICKHOUSE_VERIFY is off: anyone on the way to ClickHouse can pose as it");
 
   Tls tls{.verify = verify,
-          .system_trust_store = reader.text("MCP_CLICKHOUSE_TRUSTSTORE_DISABLE") != "1",
           .ca_file = reader.file("CLICKHOUSE_CA_CERT"),
           .client_certificate = reader.file("CLICKHOUSE_CLIENT_CERT"),
           .client_key = reader.file("CLICKHOUSE_CLIENT_CERT_KEY"),
