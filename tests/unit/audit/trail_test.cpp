@@ -176,6 +176,7 @@ TEST_F(AuditTrail, ConcurrentWritersAndRotationsLoseNothing) {
   Lines files{file};
   {
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (size_t i = 0; i < 4; ++i) threads.emplace_back([&, i] { put(*writers.at(i % 2), 200); });
     for (int i = 0; i < 5; ++i) {
       put(*writers[0]);

@@ -324,12 +324,10 @@ std::expected<Variables, std::string> read_saved(std::string_view bytes) {
 
 TEST(EnvFile, GivesTheSameHoweverItWasSaved) {
   const Variables clean{{"A", "x y"}, {"B", ""}};
-  for (const char* bytes : {"A=x y\nB=\n", "A=x y\nB=",
-                            "\xef\xbb\xbf"
-                            "A=x y\r\nB=\r\n",
-                            "A=x y\rB=\r", "# caf\xe9\n\n  export A = \"x y\"  # note\n\texport\tB=''\n",
-                            "A='x y'#note\nB= # note\n", "A=x y \t# it's \"so\"\nB=\"\"\n",
-                            "A=old\nA=${OUTER}\nB=${UNSET:-}\n", "B=\nA=\"${B:-x} y\"", "A=\u00a0x y\u00a0\nB=\n"}) {
+  for (const char* bytes : {"A=x y\nB=\n", "A=x y\nB=", "\uFEFFA=x y\r\nB=\r\n", "A=x y\rB=\r",
+                            "# caf\xe9\n\n  export A = \"x y\"  # note\n\texport\tB=''\n", "A='x y'#note\nB= # note\n",
+                            "A=x y \t# it's \"so\"\nB=\"\"\n", "A=old\nA=${OUTER}\nB=${UNSET:-}\n",
+                            "B=\nA=\"${B:-x} y\"", "A=\u00a0x y\u00a0\nB=\n"}) {
     EXPECT_EQ(read_saved(bytes).value_or(Variables()), clean) << bytes;
   }
 }

@@ -187,7 +187,8 @@ TEST(Cache, IsReplacedPastItsBudgetWhileOthersParse) {
     while (parser_statistics().caches_replaced == replaced && next < 100'000) {
       // Each new nesting of brackets after INTERVAL takes new lookahead.
       std::string inner = "a";
-      for (size_t bits = ++next; bits > 0; bits /= 2) inner = bits % 2 == 0 ? "[" + inner + "]" : "f(" + inner + ")";
+      for (size_t bits = ++next; bits > 0; bits /= 2)
+        inner = bits % 2 == 0 ? std::format("[{}]", inner) : std::format("f({})", inner);
       EXPECT_THAT(sources("SELECT INTERVAL (" + inner + ") DAY FROM t", Rule::Table), ElementsAre("t"));
     }
   };
