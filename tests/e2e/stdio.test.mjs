@@ -1,6 +1,6 @@
 // The protocol itself, over bare pipes.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -162,6 +162,12 @@ test('requests in a plain file are answered too', () => {
   const options = { env: { ...baseEnv, ...engine.tiered }, stdio: [openSync(path), 'pipe', 'ignore'], encoding: 'utf8' };
   const replies = execFileSync(program, options).trim().split('\n');
   assert.deepEqual(replies.map((line) => JSON.parse(line).id).sort(), [1, 2, 3]);
+});
+
+test('closed input ends the server, and a closed stderr keeps it from starting', () => {
+  const status = (redirection) =>
+    spawnSync('sh', ['-c', `exec "$0" ${redirection}`, program], { env: baseEnv, timeout: 60_000 }).status;
+  assert.deepEqual([status('<&-'), status('2>&-')], [0, 1]);
 });
 
 test('a bad variable stops the start with a JSON line that names it', async () => {

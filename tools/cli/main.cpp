@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <malloc.h>
 #include <openssl/crypto.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -29,6 +31,11 @@ void keep_freed_memory() {
 }
 
 void prepare_process() {
+  // A closed standard stream would be taken by the next file or socket opened. Reading this one ends, and writing
+  // fails.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
   keep_freed_memory();
   std::signal(SIGPIPE, SIG_IGN);
   // A trail that reaches a file size limit must refuse calls, not end the process.
