@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 # Tests spend their time in the product, so optimizing them only costs compile time.
-add_compile_options(-O0 -U_FORTIFY_SOURCE)
+add_compile_options(-O0 "SHELL:-U _FORTIFY_SOURCE")
 
 chgate_precompile(precompiled_tests cmake/precompiled_tests.h nlohmann_json::nlohmann_json GTest::gmock rapidcheck)
 chgate_library(tests/support USES chgate_common GTest::gmock rapidcheck)
