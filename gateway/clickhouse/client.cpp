@@ -159,8 +159,8 @@ class Call {
     if (cancelled) return fail(Kind::Cancelled, "The query was cancelled." + tail);
     const std::chrono::duration<double> limit =
         delivery.end == End::Silent ? delivery.site.connection->send_receive_timeout : query_.timeout;
-    return fail(Kind::Timeout,
-                std::format("The query timed out ({}), and ClickHouse was told to stop it.{}", limit, tail));
+    return fail(Kind::Timeout, std::format("Query timed out after {} seconds, and ClickHouse was told to stop it.{}",
+                                           limit.count(), tail));
   }
 
   Pool& pool_;

@@ -119,7 +119,7 @@ test('a connection that goes silent is given up, and the next call works', async
   const relay = await startRelay(t, engine.port);
   const gateway = await connect(t, { ...engine.tiered, CLICKHOUSE_URL: relay.url, CLICKHOUSE_SEND_RECEIVE_TIMEOUT: '2' });
   relay.failOn('AS asleep', 'stall');
-  assert.match(await gateway.error('query', { sql: 'SELECT 1 AS asleep' }), /timed out \(2s\)/);
+  assert.match(await gateway.error('query', { sql: 'SELECT 1 AS asleep' }), /timed out after 2 seconds/);
   assert.equal(await value(gateway, 'SELECT 1 AS asleep'), 1);
 });
 
