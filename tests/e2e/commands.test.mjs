@@ -70,6 +70,8 @@ test('check --file reports each statement with its line, however the script was 
     assert.match(lines[2].reason, /line 6, column 3/);
   }
   assert.match((await run(['check', '--file', file('script.sql', script)])).stdout, /script.sql:4: DENY destructive: DROP TABLE/);
+  const oldMac = await run(['check', '--file', file('mac.sql', script.replaceAll('\n', '\r'))]);
+  assert.deepEqual([oldMac.status, /CR alone/.test(oldMac.stderr)], [2, true]);
   const wide = await run(['check', '--file', file('wide.sql', Buffer.from('\ufeffSELECT 1', 'utf16le'))]);
   assert.deepEqual([wide.status, /UTF-16/.test(wide.stderr)], [2, true]);
 });

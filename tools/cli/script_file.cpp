@@ -7,6 +7,8 @@
 #include <iterator>
 #include <system_error>
 
+#include "common/text.h"
+
 namespace chgate::cli {
 
 std::expected<std::unique_ptr<std::istream>, std::string> open_input(const std::string& path) {
@@ -25,6 +27,10 @@ std::expected<std::vector<grammar::ScriptStatement>, std::string> read_script(co
   const std::string text(std::istreambuf_iterator<char>(**input), {});
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     return std::unexpected(std::format("{} is saved as UTF-16; save it as UTF-8", path));
+  }
+  // Only a line feed ends a comment for ClickHouse, so the first comment would hide the rest of the script.
+  if (trim(text).contains('\r') && !text.contains('\n')) {
+    return std::unexpected(std::format("{} ends its lines with CR alone; save it with LF or CRLF", path));
   }
   return grammar::split_script(text);
 }
