@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <functional>
 #include <iostream>
+#include <locale>
 #include <string>
 #include <utility>
 
@@ -41,6 +42,9 @@ void prepare_process() {
   // A trail that reaches a file size limit must refuse calls, not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
   std::ios::sync_with_stdio(false);
+  // libstdc++ fills this cache at first use, without a lock, and cpp-httplib compiles a regex on each new thread.
+  const auto& characters = std::use_facet<std::ctype<char>>(std::locale());
+  for (int c = 0; c < 256; ++c) characters.narrow(static_cast<char>(c), '\0');
   // OpenSSL would read it in the folder where the program was built, which anybody may own on another machine.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
   pthread_attr_t attributes;
