@@ -1,4 +1,4 @@
-# The compiler and libraries that tools/setup installs into .toolchain/build.
+# The compiler and libraries that tools/toolchain.sh installs into .toolchain/build.
 channels:
   - conda-forge
 dependencies:
@@ -13,6 +13,7 @@ dependencies:
   - gtest=1.17
   - gxx=15
   - jwt-cpp=0.7.2
+  - libboost-headers=1.91
   - mold=2.40
   - ninja=1
   - nlohmann_json=3.12
