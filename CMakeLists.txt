@@ -10,6 +10,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CHGATE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 find_package(CLI11 REQUIRED)
+find_path(BOOST_HEADERS boost/beast/http/basic_parser.hpp REQUIRED)
+find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(prometheus-cpp REQUIRED)
@@ -28,7 +30,8 @@ target_compile_definitions(chgate_common PRIVATE CHGATE_VERSION="${PROJECT_VERSI
 add_subdirectory(grammar)
 chgate_library(policy USES chgate_grammar)
 chgate_library(audit USES chgate_common spdlog::spdlog)
-chgate_library(gateway USES chgate_policy chgate_audit chgate_httplib prometheus-cpp::core ${CMAKE_DL_LIBS})
+chgate_library(gateway USES chgate_policy chgate_audit chgate_httplib fmt::fmt prometheus-cpp::core ${CMAKE_DL_LIBS})
+target_include_directories(chgate_gateway SYSTEM PRIVATE "${BOOST_HEADERS}")
 
 chgate_program(chgate tools/cli USES chgate_gateway CLI11::CLI11)
 include(cmake/package.cmake)

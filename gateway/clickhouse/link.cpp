@@ -1,15 +1,12 @@
 #include "gateway/clickhouse/link.h"
 
-#include <fcntl.h>
-#include <httplib.h>
-#include <netinet/tcp.h>
-
+#include <algorithm>
+#include <array>
 #include <format>
-#include <mutex>
 
 #include "common/crypto.h"
 #include "common/version.h"
-#include "gateway/clickhouse/descriptor.h"
+#include "gateway/clickhouse/channel.h"
 #include "gateway/clickhouse/tls_session.h"
 
 namespace chgate::clickhouse {
@@ -18,22 +15,17 @@ namespace {
 using std::chrono::milliseconds;
 using End = Delivery::End;
 
-// A route that went dead, as when a VPN changes, fails a request after this long.
-constexpr int kUnacknowledgedLimitMs = 10'000;
-constexpr int kKeepaliveSeconds = 3;
-// A server may leave a body larger than this unread while it is busy.
-constexpr size_t kLargeBody = size_t{32} << 10U;
-constexpr const char* kOurRequest = "X-Chgate-Request";
-
-void set_option(const Descriptor& socket, int level, int name, int value) {
-  setsockopt(socket.get(), level, name, &value, sizeof value);
-}
+constexpr size_t kBufferBytes = size_t{64} << 10U;
+constexpr size_t kUsualHeadBytes = 768;
 
 std::string host_and_port(const std::string& host, uint16_t port) {
   return host.contains(':') ? std::format("[{}]:{}", host, port) : std::format("{}:{}", host, port);
 }
 
-milliseconds or_unlimited(milliseconds limit) { return limit.count() > 0 ? limit : std::chrono::hours(24); }
+milliseconds or_unlimited(milliseconds limit) {
+  constexpr milliseconds kLongest = std::chrono::days(20);
+  return limit.count() > 0 ? std::min(limit, kLongest) : kLongest;
+}
 
 // Nothing for names that no header can carry.
 std::optional<std::string> credential_headers(const Site& site, const Account& account) {
@@ -51,21 +43,40 @@ std::optional<std::string> credential_headers(const Site& site, const Account& a
          (by_certificate ? "\r\nX-ClickHouse-SSL-Certificate-Auth: on" : "\r\nX-ClickHouse-Key: " + password) + "\r\n";
 }
 
-Head head_of(const httplib::Response& response) {
-  Head head{.status = response.status};
-  for (const auto& [name, value] : response.headers) {
-    constexpr std::string_view kPrefix = "X-ClickHouse-";
-    if (strncasecmp(name.c_str(), kPrefix.data(), kPrefix.size()) != 0) continue;
-    head.from_clickhouse = true;
-    const auto is = [&](const char* rest) { return strcasecmp(name.c_str() + kPrefix.size(), rest) == 0; };
-    if (is("Format")) head.format = value;
-    if (is("Timezone")) head.zone = value;
-    if (is("Summary")) head.summary = value;
-    if (is("Exception-Code")) head.exception_code = value;
-    if (is("Exception-Tag")) head.exception_tag = value;
-  }
-  return head;
+std::string proxy_header(const Proxy& proxy) {
+  if (proxy.user.empty()) return "";
+  return "Proxy-Authorization: Basic " + to_base64(proxy.user + ':' + proxy.password) + "\r\n";
 }
+
+void append_percent_encoded(std::string& out, std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  const auto is_plain = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '-' ||
+           c == '.';
+  };
+  for (;;) {
+    const auto plain = static_cast<size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
+    out += text.substr(0, plain);
+    if (plain == text.size()) return;
+    const auto byte = static_cast<unsigned char>(text[plain]);
+    out += {'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
+    text.remove_prefix(plain + 1);
+  }
+}
+
+// Stops reading when the caller no longer waits, also while bytes keep coming.
+class WhileWanted final : public Receiver {
+ public:
+  WhileWanted(const Request& request, Receiver& receiver) : request_(request), receiver_(receiver) {}
+
+  bool is_wanted() const { return Clock::now() < request_.deadline && !request_.cancelled.stop_requested(); }
+  void on_head(Head head) override { receiver_.on_head(std::move(head)); }
+  bool on_body(std::string_view bytes) override { return receiver_.on_body(bytes) && is_wanted(); }
+
+ private:
+  const Request& request_;
+  Receiver& receiver_;
+};
 
 }  // namespace
 
@@ -91,140 +102,120 @@ class Link::Http {
     const Endpoint& endpoint = site_.endpoint();
     const Tls& tls = site_.connection->tls;
     const std::string& name = endpoint.secure && !tls.server_name.empty() ? tls.server_name : endpoint.host;
-    if (endpoint.secure) {
-      auto secure = std::make_unique<httplib::SSLClient>(endpoint.host, endpoint.port);
-      tls_.emplace(static_cast<SSL_CTX*>(secure->tls_context()), tls, name, trust);
-      // The library's own check knows neither the system's trust store nor a name other than the host's.
-      secure->enable_server_certificate_verification(false);
-      secure->set_session_verifier([this](httplib::tls::session_t session) {
-        return tls_->accepts(static_cast<SSL*>(session)) ? httplib::SSLVerifierResponse::CertificateAccepted
-                                                         : httplib::SSLVerifierResponse::CertificateRejected;
-      });
-      client_ = std::move(secure);
-    } else {
-      client_ = std::make_unique<httplib::ClientImpl>(endpoint.host, endpoint.port);
-    }
-    fixed_headers_ = std::format("Host: {}\r\nUser-Agent: chgate/{}\r\nContent-Type: text/plain; charset=UTF-8\r\n",
-                                 host_and_port(name, endpoint.port), version());
-    if (endpoint.proxy) use_proxy(*endpoint.proxy);
-    silence_limit_ = or_unlimited(site_.connection->send_receive_timeout);
-    client_->set_keep_alive(true);
-    client_->set_tcp_nodelay(true);
-    client_->set_path_encode(false);
-    client_->set_connection_timeout(connect_timeout_);
-    client_->set_read_timeout(silence_limit_);
-    client_->set_socket_options([this](int socket) { adopt(socket); });
-    client_->set_header_writer([this](httplib::Stream& out, httplib::Headers& given) { return write(out, given); });
+    if (endpoint.secure) tls_.emplace(tls, name, trust);
+    const std::string authority = host_and_port(name, endpoint.port);
+    const bool to_proxy = endpoint.proxy && !endpoint.secure;
+    line_start_ = "POST " + (to_proxy ? "http://" + authority : "") + endpoint.path;
+    fixed_headers_ =
+        std::format(" HTTP/1.1\r\nHost: {}\r\nUser-Agent: chgate/{}\r\nContent-Type: text/plain; charset=UTF-8\r\n{}",
+                    authority, version(), to_proxy ? proxy_header(*endpoint.proxy) : "");
   }
 
   Delivery exchange(const Request& request, Receiver& receiver) {
     if (tls_ && !tls_->fault().empty()) return {End::NotSent, tls_->fault(), site_};
-    const auto credentials = credential_headers(site_, request.account);
-    if (!credentials) return {End::NotSent, "The user name or password holds a line break.", site_};
-    headers_ = fixed_headers_ + *credentials + "Content-Length: " + std::to_string(request.body.size()) + "\r\n\r\n";
-    request_ = &request;
-    sent_ = false;
+    const auto message = compose(request);
+    if (!message) return {End::NotSent, "The user name or password holds a line break.", site_};
 
-    auto heard = Clock::now();
-    bool abandoned = false;
-    httplib::Request http;
-    http.method = "POST";
-    http.path = site_.endpoint().path;
-    http.params = request.parameters;
-    const std::string& role = request.account.role.empty() ? site_.connection->role : request.account.role;
-    if (!role.empty()) http.params.emplace("role", role);
-    http.headers.emplace(kOurRequest, "");
-    http.start_time_ = heard;
-    http.response_handler = [&](const httplib::Response& response) {
-      has_answered_ = true;
-      receiver.on_head(head_of(response));
-      return true;
-    };
-    http.content_receiver = [&](const char* bytes, size_t size, size_t, size_t) {
-      heard = Clock::now();
-      abandoned = !receiver.on_body({bytes, size}) || heard >= request.deadline || request.cancelled.stop_requested();
-      return !abandoned;
-    };
-    const auto left = std::max(std::chrono::ceil<milliseconds>(request.deadline - heard), milliseconds(0));
-    client_->set_max_timeout(left + milliseconds(1));
-    client_->set_write_timeout(std::min(left + milliseconds(1), silence_limit_));
+    const std::stop_callback on_cancel(request.cancelled, [this] { channel_.interrupt(); });
+    if (!std::exchange(has_tried_to_open_, true)) {
+      if (const auto opened = open(); !opened) return not_sent(opened.error());
+    }
+    if (request.cancelled.stop_requested()) return not_sent("the call was cancelled.");
 
-    httplib::Response response;
-    auto error = httplib::Error::Success;
-    const std::stop_callback on_cancel(request.cancelled, [this] { interrupt(); });
-    const bool answered = client_->send(http, response, error);
-    if (!sent_) return {End::NotSent, explain_not_sent(error, response.status), site_};
-    if (answered) return {End::Answered, "", site_};
-    const auto now = Clock::now();
-    if (abandoned || now >= request.deadline || request.cancelled.stop_requested()) return {End::Abandoned, "", site_};
-    return {now - heard >= silence_limit_ ? End::Silent : End::Broken, explain_broken(), site_};
+    const Channel::Patience patience{request.deadline, or_unlimited(site_.connection->send_receive_timeout)};
+    WhileWanted wanted(request, receiver);
+    const Channel::Status sent = channel_.send(*message, patience);
+    // ClickHouse writes a head in five pieces. Waking for each would cost more than parsing and judging the statement.
+    if (sent && last_head_bytes_ != 0) channel_.let_gather(static_cast<int>(last_head_bytes_ * 3 / 4));
+    // A server that refuses a request may close before it has read all of it, and still say why.
+    const Reading reading = sent || sent.error() == Channel::Fault::Broken
+                                ? read_response(channel_, buffer_, patience, &wanted)
+                                : Reading{.end = Reading::End::TimedOut};
+    has_answered_ = has_answered_ || reading.status != 0;
+    last_head_bytes_ = std::min(reading.head_bytes, kUsualHeadBytes);
+    reusable_ = sent && reading.reusable;
+    // After an interruption, a body that ends with its connection only seems whole.
+    if (reading.end == Reading::End::Whole && (reading.reusable || !request.cancelled.stop_requested())) {
+      return {End::Answered, "", site_};
+    }
+    if (reading.end == Reading::End::Declined || !wanted.is_wanted()) return {End::Abandoned, "", site_};
+    return {reading.end == Reading::End::TimedOut ? End::Silent : End::Broken, explain_broken(), site_};
   }
 
-  // An idle connection has nothing to read but its end.
-  bool is_open() const { return client_->is_socket_open() != 0 && !socket_.readable(); }
+  bool is_open() const { return reusable_ && channel_.is_idle(); }
   const Site& site() const { return site_; }
 
  private:
-  void use_proxy(const Proxy& proxy) {
-    client_->set_proxy(proxy.host, proxy.port);
-    if (proxy.user.empty()) return;
-    proxy_credentials_ = "Basic " + to_base64(proxy.user + ':' + proxy.password);
-    if (!site_.endpoint().secure) fixed_headers_ += "Proxy-Authorization: " + proxy_credentials_ + "\r\n";
+  // The whole request, so that it leaves in one write.
+  std::optional<std::string> compose(const Request& request) const {
+    const auto credentials = credential_headers(site_, request.account);
+    if (!credentials) return std::nullopt;
+    std::string message;
+    message.reserve(request.body.size() + 768);
+    message += line_start_;
+    char separator = '?';
+    const auto add = [&](std::string_view name, std::string_view value) {
+      message += std::exchange(separator, '&');
+      append_percent_encoded(message, name);
+      message += '=';
+      append_percent_encoded(message, value);
+    };
+    for (const auto& [name, value] : request.parameters) add(name, value);
+    const std::string& role = request.account.role.empty() ? site_.connection->role : request.account.role;
+    if (!role.empty()) add("role", role);
+    message.append(fixed_headers_).append(*credentials).append("Content-Length: ");
+    message.append(std::to_string(request.body.size())).append("\r\n\r\n").append(request.body);
+    return message;
   }
 
-  // A copy of the descriptor lets another thread interrupt at any stage, whenever the library closes its own.
-  void adopt(int socket) {
-    const std::scoped_lock lock(socket_mutex_);
-    socket_ = Descriptor(fcntl(socket, F_DUPFD_CLOEXEC, 0));
-    reconnected_ = has_sent_;
-    set_option(socket_, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(socket_, IPPROTO_TCP, TCP_KEEPIDLE, kKeepaliveSeconds);
-    set_option(socket_, IPPROTO_TCP, TCP_KEEPINTVL, kKeepaliveSeconds);
-  }
-
-  void interrupt() {
-    const std::scoped_lock lock(socket_mutex_);
-    shutdown(socket_.get(), SHUT_RDWR);
-  }
-
-  // Writes the headers and the body together, which the library would send apart. It also stops the library from
-  // sending on a connection of its own making: that could repeat a write, or reach whoever now has the port.
-  ssize_t write(httplib::Stream& out, httplib::Headers& given) {
-    if (!given.contains(kOurRequest)) {
-      if (!proxy_credentials_.empty()) given.emplace("Proxy-Authorization", proxy_credentials_);
-      given.erase("Host");
-      given.emplace("Host", host_and_port(site_.endpoint().host, site_.endpoint().port));
-      return httplib::detail::write_headers(out, given);
+  // The error is why not.
+  std::expected<void, std::string> open() {
+    const Endpoint& at = site_.endpoint();
+    const auto deadline = Clock::now() + connect_timeout_;
+    const Channel::Status connected =
+        channel_.connect(at.proxy ? at.proxy->host : at.host, at.proxy ? at.proxy->port : at.port, deadline);
+    if (!connected) return std::unexpected(explain(connected.error()));
+    if (!tls_) return {};
+    if (at.proxy) {
+      if (auto tunnel = open_tunnel(*at.proxy, deadline); !tunnel) return tunnel;
     }
-    if (reconnected_ || request_->cancelled.stop_requested()) {
-      interrupt();
-      return -1;
+    if (const Channel::Status secured = channel_.shake_hands(tls_->session(), deadline); !secured) {
+      return std::unexpected(explain(secured.error()));
     }
-    const int limit = request_->body.size() > kLargeBody ? 0 : kUnacknowledgedLimitMs;
-    if (std::exchange(unacknowledged_limit_, limit) != limit) set_option(socket_, IPPROTO_TCP, TCP_USER_TIMEOUT, limit);
-    sent_ = has_sent_ = true;
-    return out.write(headers_) + out.write(request_->body.data(), request_->body.size());
+    if (!tls_->accepts_peer()) return std::unexpected(tls_->fault());
+    return {};
   }
 
-  std::string explain_not_sent(httplib::Error error, int proxy_status) const {
-    const std::string cause = [&]() -> std::string {
-      if (socket_.get() < 0) return "the host name was not found.";
-      if (tls_ && !tls_->fault().empty()) return tls_->fault();
-      switch (error) {
-        case httplib::Error::ConnectionTimeout:
-          return std::format("no answer within {}. Check the host, the port and any firewall.", connect_timeout_);
-        case httplib::Error::ProxyConnection:
-          return std::format("the proxy refused the tunnel with HTTP status {}.", proxy_status);
-        case httplib::Error::SSLConnection:
-          return "the TLS handshake failed. If this port serves plain HTTP, as 8123 does, use http:// or "
-                 "CLICKHOUSE_SECURE=false.";
-        case httplib::Error::Connection:
-          return "the connection was refused, or there is no route. Check that the server runs, and the host and port.";
-        default:
-          return httplib::to_string(error) + '.';
-      }
-    }();
-    return std::format("Cannot connect to ClickHouse at {}: {}{}", site_.address(), cause, site_.port_hint());
+  std::expected<void, std::string> open_tunnel(const Proxy& proxy, Clock::time_point deadline) {
+    const std::string request =
+        std::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n",
+                    host_and_port(site_.endpoint().host, site_.endpoint().port), proxy_header(proxy));
+    const Reading reading =
+        channel_.send(request, {deadline}) ? read_response(channel_, buffer_, {deadline}, nullptr) : Reading{};
+    if (reading.status / 100 == 2) return {};
+    if (reading.end == Reading::End::TimedOut) return std::unexpected(explain(Channel::Fault::TimedOut));
+    if (reading.status == 0) return std::unexpected("the proxy gave no HTTP answer.");
+    return std::unexpected(std::format("the proxy refused the tunnel with HTTP status {}.", reading.status));
+  }
+
+  Delivery not_sent(std::string_view cause) const {
+    return {End::NotSent,
+            std::format("Cannot connect to ClickHouse at {}: {}{}", site_.address(), cause, site_.port_hint()), site_};
+  }
+
+  std::string explain(Channel::Fault fault) const {
+    switch (fault) {
+      case Channel::Fault::UnknownHost:
+        return "the host name was not found.";
+      case Channel::Fault::Refused:
+        return "the connection was refused, or there is no route. Check that the server runs, and the host and port.";
+      case Channel::Fault::TimedOut:
+        return std::format("no answer within {}. Check the host, the port and any firewall.", connect_timeout_);
+      case Channel::Fault::Broken:
+        break;
+    }
+    return "the TLS handshake failed. If this port serves plain HTTP, as 8123 does, use http:// or "
+           "CLICKHOUSE_SECURE=false.";
   }
 
   std::string explain_broken() const {
@@ -238,22 +229,15 @@ class Link::Http {
 
   Site site_;
   milliseconds connect_timeout_;
-  milliseconds silence_limit_{};
-  std::string fixed_headers_;
-  std::string proxy_credentials_;
+  std::string line_start_;
+  std::string fixed_headers_;  // From the end of the request line on.
   std::optional<TlsSession> tls_;
-  std::unique_ptr<httplib::ClientImpl> client_;
-  std::mutex socket_mutex_;
-  Descriptor socket_;
-  int unacknowledged_limit_ = 0;
-  bool has_sent_ = false;
+  Channel channel_;
+  bool has_tried_to_open_ = false;
   bool has_answered_ = false;
-  bool reconnected_ = false;
-
-  // Of the current exchange.
-  const Request* request_ = nullptr;
-  std::string headers_;
-  bool sent_ = false;
+  bool reusable_ = false;
+  size_t last_head_bytes_ = 0;
+  std::array<char, kBufferBytes> buffer_;
 };
 
 Link::Link(Site site, TrustStore& trust, Clock::duration connect_timeout)

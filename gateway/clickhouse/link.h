@@ -9,6 +9,7 @@
 
 #include "gateway/clickhouse/client.h"
 #include "gateway/clickhouse/connection.h"
+#include "gateway/clickhouse/response.h"
 
 namespace chgate::clickhouse {
 
@@ -21,25 +22,6 @@ struct Request {
   Account account;
   Clock::time_point deadline;
   std::stop_token cancelled;
-};
-
-// The status and ClickHouse's own headers.
-struct Head {
-  int status = 0;
-  bool from_clickhouse = false;
-  std::string format;
-  std::string zone;
-  std::string summary;
-  std::string exception_code;
-  std::string exception_tag;
-};
-
-class Receiver {
- public:
-  virtual ~Receiver() = default;
-  virtual void on_head(Head head) = 0;
-  // Whether to read on.
-  virtual bool on_body(std::string_view bytes) = 0;
 };
 
 // One replica of a service.

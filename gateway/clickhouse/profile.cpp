@@ -56,7 +56,7 @@ class Profile::Planner {
     } else {
       plan_read();
     }
-    // Its headers would be more than the HTTP library takes.
+    // Its headers would fix the status before the outcome is known.
     if (value("send_progress_in_http_headers") == "1") offer("send_progress_in_http_headers", "0");
     if (value("output_format_binary_encode_types_in_binary_format") == "1") {
       offer("output_format_binary_encode_types_in_binary_format", "0");

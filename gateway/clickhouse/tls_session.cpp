@@ -20,13 +20,6 @@ std::string take_openssl_error() {
   return reason != nullptr ? reason : "it is not in PEM form";
 }
 
-// The HTTP library would send the name of the host that it connects to.
-void send_own_name(const SSL* session, int where, int /*unused*/) {
-  if (where != SSL_CB_HANDSHAKE_START) return;
-  const auto* const name = static_cast<const std::string*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(session)));
-  SSL_set_tlsext_host_name(const_cast<SSL*>(session), name->c_str());
-}
-
 }  // namespace
 
 std::expected<X509_STORE*, std::string> TrustStore::get(const Tls& tls) {
@@ -46,27 +39,29 @@ std::expected<X509_STORE*, std::string> TrustStore::get(const Tls& tls) {
   return SSL_CTX_get_cert_store(holder_.get());
 }
 
-TlsSession::TlsSession(SSL_CTX* context, const Tls& tls, std::string name, TrustStore& trust)
+TlsSession::TlsSession(const Tls& tls, std::string name, TrustStore& trust)
     : name_(std::move(name)), verify_(tls.verify) {
-  // Otherwise closing waits for a server that may hang.
-  SSL_CTX_set_quiet_shutdown(context, 1);
-  X509_VERIFY_PARAM* const expected = SSL_CTX_get0_param(context);
-  if (X509_VERIFY_PARAM_set1_ip_asc(expected, name_.c_str()) != 1) {
+  const std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  X509_VERIFY_PARAM* const expected = SSL_CTX_get0_param(context.get());
+  const bool is_address = X509_VERIFY_PARAM_set1_ip_asc(expected, name_.c_str()) == 1;
+  if (!is_address) {
     X509_VERIFY_PARAM_set_hostflags(expected, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     if (name_.empty() || X509_VERIFY_PARAM_set1_host(expected, name_.data(), name_.size()) != 1) {
       fault_ = std::format("'{}' is not a host name.", name_);
     }
-    SSL_CTX_set_app_data(context, &name_);
-    SSL_CTX_set_info_callback(context, send_own_name);
   }
   ERR_clear_error();
-  if (!tls.client_certificate.empty()) load_client_certificate(context, tls);
-  if (!verify_) return;
-  if (const auto store = trust.get(tls)) {
-    SSL_CTX_set1_cert_store(context, *store);
-  } else {
-    fault_ = store.error();
+  if (!tls.client_certificate.empty()) load_client_certificate(context.get(), tls);
+  if (verify_) {
+    if (const auto store = trust.get(tls)) {
+      SSL_CTX_set1_cert_store(context.get(), *store);
+    } else {
+      fault_ = store.error();
+    }
   }
+  session_.reset(SSL_new(context.get()), SSL_free);
+  if (!is_address) SSL_set_tlsext_host_name(session_.get(), name_.c_str());
 }
 
 void TlsSession::load_client_certificate(SSL_CTX* context, const Tls& tls) {
@@ -84,10 +79,10 @@ void TlsSession::load_client_certificate(SSL_CTX* context, const Tls& tls) {
   }
 }
 
-bool TlsSession::accepts(SSL* session) {
+bool TlsSession::accepts_peer() {
   if (!verify_) return true;
   const auto result =
-      SSL_get0_peer_certificate(session) != nullptr ? SSL_get_verify_result(session) : X509_V_ERR_UNSPECIFIED;
+      SSL_get0_peer_certificate(session()) != nullptr ? SSL_get_verify_result(session()) : X509_V_ERR_UNSPECIFIED;
   if (result == X509_V_OK) return true;
   if (result == X509_V_ERR_HOSTNAME_MISMATCH || result == X509_V_ERR_IP_ADDRESS_MISMATCH) {
     fault_ = std::format(

@@ -25,11 +25,11 @@ class TrustStore {
 class TlsSession {
  public:
   // `name` is sent to the server, and must be in its certificate.
-  TlsSession(SSL_CTX* context, const Tls& tls, std::string name, TrustStore& trust);
-  TlsSession(const TlsSession&) = delete;
-  TlsSession& operator=(const TlsSession&) = delete;
+  TlsSession(const Tls& tls, std::string name, TrustStore& trust);
 
-  bool accepts(SSL* session);
+  SSL* session() const { return session_.get(); }
+  // After the handshake.
+  bool accepts_peer();
   // Why the set-up failed or the certificate was refused. Empty otherwise.
   const std::string& fault() const { return fault_; }
 
@@ -39,6 +39,7 @@ class TlsSession {
   std::string name_;
   bool verify_;
   std::string fault_;
+  std::shared_ptr<SSL> session_;
 };
 
 }  // namespace chgate::clickhouse

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <openssl/types.h>
+
+#include <chrono>
+#include <expected>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "gateway/clickhouse/descriptor.h"
+
+namespace chgate::clickhouse {
+
+// The bytes of one TCP connection, plain or in TLS. For one thread at a time, but for interrupt().
+class Channel {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  enum class Fault { UnknownHost, Refused, TimedOut, Broken };
+  using Status = std::expected<void, Fault>;
+
+  // How long to wait: until the deadline, and for no longer than `silence` without progress.
+  struct Patience {
+    Clock::time_point deadline;
+    Clock::duration silence = std::chrono::hours(24);
+  };
+
+  Status connect(const std::string& host, uint16_t port, Clock::time_point deadline);
+  // All later bytes go through `session`, which must stay alive.
+  Status shake_hands(SSL* session, Clock::time_point deadline);
+
+  Status send(std::string_view bytes, Patience patience);
+  // Sleeps until `bytes` have come, however many pieces they come in, but for a few milliseconds at most.
+  void let_gather(int bytes);
+  // How many bytes came. Zero once the peer has closed.
+  std::expected<size_t, Fault> receive(std::span<char> room, Patience patience);
+
+  // Fails the current wait and every later one.
+  void interrupt();
+  // An open connection that owes no answer has nothing to read, not even its end.
+  bool is_idle() const { return socket_.get() >= 0 && !socket_.readable(); }
+
+ private:
+  bool adopt(Descriptor socket);
+  Status await(short events, Patience patience) const;
+  Status await_tls(int result, Patience patience) const;
+
+  std::mutex mutex_;  // For replacing the socket, and `interrupted_`.
+  Descriptor socket_;
+  bool interrupted_ = false;
+  SSL* tls_ = nullptr;
+  int unacknowledged_limit_ms_ = 0;
+};
+
+}  // namespace chgate::clickhouse
