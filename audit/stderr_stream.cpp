@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,17 +21,9 @@ bool wait_for_room(std::chrono::milliseconds time) {
   return poll(&request, 1, static_cast<int>(time.count())) > 0;
 }
 
-// Like write(2) on a non-blocking descriptor.
-ssize_t write_some(std::string_view bytes) {
-  const ssize_t sent = send(STDERR_FILENO, bytes.data(), bytes.size(), MSG_DONTWAIT);
-  if (sent >= 0 || errno != ENOTSOCK) return sent;
-  if (!wait_for_room({})) {
-    errno = EAGAIN;
-    return -1;
-  }
-  // A pipe that has room has this much. A file takes everything, and so keeps a long line in one piece.
-  const bool is_file = bytes.size() > PIPE_BUF && lseek(STDERR_FILENO, 0, SEEK_CUR) >= 0;
-  return ::write(STDERR_FILENO, bytes.data(), is_file ? bytes.size() : std::min<size_t>(bytes.size(), PIPE_BUF));
+bool is_regular_file() {
+  struct stat status{};
+  return fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 }  // namespace
@@ -61,6 +54,21 @@ StderrStream::Result StderrStream::write(std::string_view line, std::chrono::mil
   const bool taken = rest.size() < line.size();
   if (taken) unfinished_ = rest;
   return {taken, error};
+}
+
+// Like write(2) on a non-blocking descriptor.
+ssize_t StderrStream::write_some(std::string_view bytes) {
+  if (kind_ == Kind::Socket) {
+    const ssize_t sent = send(STDERR_FILENO, bytes.data(), bytes.size(), MSG_DONTWAIT);
+    if (sent >= 0 || errno != ENOTSOCK) return sent;
+    kind_ = is_regular_file() ? Kind::File : Kind::Pipe;
+  }
+  // A file takes everything, and so keeps a long line in one piece.
+  if (kind_ == Kind::File) return ::write(STDERR_FILENO, bytes.data(), bytes.size());
+  // A pipe that has room has this much.
+  if (wait_for_room({})) return ::write(STDERR_FILENO, bytes.data(), std::min<size_t>(bytes.size(), PIPE_BUF));
+  errno = EAGAIN;
+  return -1;
 }
 
 std::error_code StderrStream::drain(std::string_view& bytes, std::chrono::milliseconds patience) {

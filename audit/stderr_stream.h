@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <mutex>
 #include <optional>
@@ -25,10 +27,14 @@ class StderrStream {
   Result write(std::string_view line, std::chrono::milliseconds patience);
 
  private:
+  enum class Kind { Socket, File, Pipe };
+
   StderrStream();
+  ssize_t write_some(std::string_view bytes);
   std::error_code drain(std::string_view& bytes, std::chrono::milliseconds patience);
 
   std::timed_mutex mutex_;
+  Kind kind_ = Kind::Socket;  // Until a write shows otherwise.
   std::string unfinished_;
   std::optional<std::chrono::steady_clock::time_point> stalled_since_;
 };

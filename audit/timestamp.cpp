@@ -33,10 +33,14 @@ Time time_now() { return std::chrono::floor<milliseconds>(std::chrono::system_cl
 
 std::string timestamp(Time time) {
   const auto whole = std::chrono::floor<seconds>(time);
-  const std::time_t since_epoch = whole.time_since_epoch().count();
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%T.", gmtime_r(&since_epoch, &parts));
+  // Records come many to a second.
+  thread_local std::optional<std::time_t> written;
+  thread_local std::array<char, 32> text{};
+  if (const std::time_t since_epoch = whole.time_since_epoch().count(); written != since_epoch) {
+    std::tm parts{};
+    std::strftime(text.data(), text.size(), "%FT%T.", gmtime_r(&since_epoch, &parts));
+    written = since_epoch;
+  }
   return text.data() + std::to_string(1000 + (time - whole).count()).substr(1) + "Z";
 }
 

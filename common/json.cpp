@@ -3,7 +3,6 @@
 #include <format>
 
 namespace chgate {
-namespace {
 
 // Checked before parsing, because printing and comparing a tree both recurse.
 bool nests_too_deep(std::string_view text) {
@@ -25,8 +24,6 @@ bool nests_too_deep(std::string_view text) {
   return false;
 }
 
-}  // namespace
-
 std::expected<Json, std::string> parse_json(std::string_view text) {
   if (nests_too_deep(text)) return std::unexpected(std::format("JSON nests deeper than {} levels", kMaxJsonDepth));
   try {
@@ -39,7 +36,11 @@ std::expected<Json, std::string> parse_json(std::string_view text) {
   }
 }
 
-std::string to_text(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string to_text(const Json& value) {
+  // Nearly every request's id, for which the library's serializer is slow to set up.
+  if (value.is_number_unsigned()) return std::to_string(value.get<uint64_t>());
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
 
 const Json& member(const Json& value, std::string_view key) {
   static const Json kNull;

@@ -11,7 +11,8 @@ namespace chgate {
 
 constexpr int kMaxJsonDepth = 64;
 
-// Fails with the cause, also when the text nests deeper than kMaxJsonDepth.
+bool nests_too_deep(std::string_view text);
+// Fails with the cause, also when the text nests too deep.
 std::expected<Json, std::string> parse_json(std::string_view text);
 
 // Compact, and never throws: bytes that are not UTF-8 become U+FFFD.

@@ -1,43 +1,60 @@
 #include "common/json_writer.h"
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "common/text.h"
 
 namespace chgate {
 namespace {
 
-// How many bytes a printable ASCII character takes in JSON, and 0 for any other byte.
-constexpr auto kWidth = [] {
-  std::array<uint8_t, 256> width{};
-  for (size_t c = 0x20; c < 0x7f; ++c) width[c] = c == '"' || c == '\\' ? 2 : 1;
-  return width;
-}();
+static_assert(std::endian::native == std::endian::little);
 
-// Writes some of the printable ASCII that starts `rest`, and returns its length there. A result is JSON within JSON,
-// where every few bytes are a quote, so those take no branch.
-size_t append_printable(std::string& out, std::string_view rest) {
-  constexpr size_t kBlock = 512;
-  std::array<char, 2 * kBlock> block;
-  char* end = block.data();
-  size_t taken = 0;
-  for (const char c : rest.substr(0, kBlock)) {
-    const size_t width = kWidth[static_cast<unsigned char>(c)];
-    if (width == 0) break;
-    *end = '\\';
-    end += width;
-    end[-1] = c;
-    ++taken;
+bool is_printable(char c) { return c >= ' ' && c <= '~'; }
+
+// How many of eight bytes come before the first that is a quote, a backslash or no printable ASCII.
+size_t count_plain(uint64_t bytes) {
+  constexpr uint64_t kEach = 0x0101'0101'0101'0101;
+  // Each term sets the top bit of such a byte. A carry or a borrow can only mark later ones as well.
+  const uint64_t marks = bytes | (bytes + kEach) | (bytes - kEach * ' ') | ((bytes ^ (kEach * '"')) - kEach) |
+                         ((bytes ^ (kEach * '\\')) - kEach);
+  return static_cast<size_t>(std::countr_zero(marks & (kEach * 0x80))) / 8;
+}
+
+// Writes some of the printable ASCII that starts `rest`, and returns its length there.
+size_t append_printable(TextBuffer& out, std::string_view rest) {
+  constexpr size_t kBlock = 2048;
+  const size_t size = std::min(rest.size(), kBlock);
+  const char* in = rest.data();
+  const char* const end = in + size;
+  char* to = out.room(2 * size);
+  while (in != end) {
+    if (uint64_t bytes = 0; end - in >= 8) {
+      std::memcpy(&bytes, in, sizeof bytes);
+      std::memcpy(to, &bytes, sizeof bytes);
+      if (const size_t plain = count_plain(bytes); plain < 8) {
+        in += plain;
+        to += plain;
+      } else {
+        in += 8;
+        to += 8;
+        continue;
+      }
+    }
+    if (!is_printable(*in)) break;
+    if (*in == '"' || *in == '\\') *to++ = '\\';
+    *to++ = *in++;
   }
-  out.append(block.data(), static_cast<size_t>(end - block.data()));
-  return taken;
+  out.extend_to(to);
+  return static_cast<size_t>(in - rest.data());
 }
 
 // Writes the character that starts `rest`, and returns its length there.
-size_t append_special(std::string& out, std::string_view rest) {
+size_t append_special(TextBuffer& out, std::string_view rest) {
   const auto first = static_cast<unsigned char>(rest[0]);
   if (first < 0x80) {
     if (first == '\n') {
@@ -68,11 +85,10 @@ size_t append_special(std::string& out, std::string_view rest) {
 
 }  // namespace
 
-void append_json_string(std::string& out, std::string_view text) {
+void append_json_string(TextBuffer& out, std::string_view text) {
   out += '"';
   while (!text.empty()) {
-    const bool printable = kWidth[static_cast<unsigned char>(text.front())] != 0;
-    text.remove_prefix(printable ? append_printable(out, text) : append_special(out, text));
+    text.remove_prefix(is_printable(text.front()) ? append_printable(out, text) : append_special(out, text));
   }
   out += '"';
 }
@@ -99,6 +115,11 @@ JsonWriter& JsonWriter::raw(std::string_view json) {
   separate();
   text_ += json;
   return *this;
+}
+
+JsonWriter& JsonWriter::repeat(size_t start, size_t end) {
+  reserve(end - start + 1);
+  return raw(text_.view().substr(start, end - start));
 }
 
 void JsonWriter::separate() {

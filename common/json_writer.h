@@ -4,13 +4,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
+
+#include "common/text_buffer.h"
 
 namespace chgate {
 
 // Appends `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD, and everything that any reader takes for a
 // line break is escaped.
-void append_json_string(std::string& out, std::string_view text);
+void append_json_string(TextBuffer& out, std::string_view text);
 
 // Writes compact JSON in the order given, without building a tree. It places the commas; the caller balances brackets.
 class JsonWriter {
@@ -44,15 +45,20 @@ class JsonWriter {
     return key(name).value(content);
   }
 
-  void reserve(size_t bytes) { text_.reserve(bytes); }
-  std::string take() { return std::move(text_); }
+  // For a long value that is written twice: note the size before and after it, and repeat that part.
+  size_t size() const { return text_.size(); }
+  JsonWriter& repeat(size_t start, size_t end);
+
+  // Makes room for this many more.
+  void reserve(size_t bytes) { text_.room(bytes); }
+  std::string take() { return text_.take(); }
 
  private:
   void separate();
   JsonWriter& expect_first();
   JsonWriter& close(char bracket);
 
-  std::string text_;
+  TextBuffer text_;
   bool needs_comma_ = false;
 };
 

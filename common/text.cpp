@@ -53,11 +53,10 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
 
 std::string to_hex(std::string_view bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex;
-  hex.reserve(bytes.size() * 2);
-  for (const char byte : bytes) {
-    hex += kDigits[static_cast<unsigned char>(byte) >> 4];
-    hex += kDigits[static_cast<unsigned char>(byte) & 0xf];
+  std::string hex(bytes.size() * 2, '\0');
+  for (char* to = hex.data(); const char byte : bytes) {
+    *to++ = kDigits[static_cast<unsigned char>(byte) >> 4];
+    *to++ = kDigits[static_cast<unsigned char>(byte) & 0xf];
   }
   return hex;
 }
@@ -76,6 +75,7 @@ size_t utf8_character_length(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return true;
   while (!text.empty()) {
     const size_t length = utf8_character_length(text);
     if (length == 0) return false;

@@ -42,7 +42,9 @@ std::vector<std::string> object_keys(const std::vector<Column>& columns) {
     for (int n = 2; used.contains(key) || (n > 2 && names.contains(key)); ++n) {
       key = column.name + '_' + std::to_string(n);
     }
-    append_bytes(keys.emplace_back(), key);
+    TextBuffer json;
+    append_bytes(json, key);
+    keys.push_back(json.take());
     used.insert(std::move(key));
   }
   return keys;
@@ -51,6 +53,7 @@ std::vector<std::string> object_keys(const std::vector<Column>& columns) {
 }  // namespace
 
 RowReader::RowReader(Options options) : options_(std::move(options)) {
+  rows_ += '[';
   if (!options_.exception_tag.empty()) marker_ = std::string(kExceptionLine) + options_.exception_tag;
 }
 
@@ -80,6 +83,8 @@ void RowReader::decode(bool at_end) {
   const size_t held = at_end ? 0 : kHeldBack;
   std::string_view rest = pending_;
   awaited_ = 0;
+  // JSON takes about twice the bytes.
+  rows_.room(2 * rest.size());
   while (state_ == State::Reading && rest.size() > held) {
     if (may_be_error(rest)) {
       if (at_end && rest.ends_with('\n')) state_ = State::Failed;
@@ -133,7 +138,7 @@ void RowReader::read_header(Cursor& input) {
 void RowReader::read_row(Cursor& input) {
   if (types_.empty()) return input.stop(Cursor::Stop::Unreadable);
   if (options_.max_rows != 0 && result_.row_count == options_.max_rows) return cut(Result::Cut::AtRows);
-  std::string& out = result_.rows;
+  TextBuffer& out = rows_;
   const size_t start = out.size();
   // The closing bracket needs a byte.
   const size_t max_size = options_.max_bytes != 0 ? options_.max_bytes - 1 : std::numeric_limits<size_t>::max();
@@ -153,7 +158,7 @@ void RowReader::read_row(Cursor& input) {
     ++result_.row_count;
     return;
   }
-  out.resize(start);
+  out.truncate(start);
   if (input.stopped() == Cursor::Stop::Full) cut(Result::Cut::AtBytes);
 }
 
@@ -174,7 +179,8 @@ std::string RowReader::error() const {
 }
 
 Result RowReader::take() {
-  result_.rows += ']';
+  rows_ += ']';
+  result_.rows = rows_.take();
   return std::move(result_);
 }
 

@@ -63,7 +63,8 @@ class RowReader {
   std::vector<Type> types_;
   std::vector<std::string> leads_;  // What is written before each column's value.
   std::vector<std::string> opaque_columns_;
-  Result result_{.rows = "["};
+  TextBuffer rows_;
+  Result result_;
 };
 
 }  // namespace chgate::clickhouse

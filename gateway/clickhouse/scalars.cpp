@@ -7,8 +7,15 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <concepts>
 #include <cstring>
 #include <stdexcept>
+
+// GCC warns wrongly about how fmt writes to a plain pointer.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#include <fmt/compile.h>
+#pragma GCC diagnostic pop
 
 #include "common/json_writer.h"
 #include "common/text.h"
@@ -21,23 +28,40 @@ static_assert(std::endian::native == std::endian::little);
 constexpr uint64_t kLargestExact = (uint64_t{1} << 53U) - 1;
 constexpr int64_t kSecondsPerDay = 86'400;
 
-// Text that is built from its end, which is the order in which digits come.
-class Backwards {
- public:
-  void put(char c) { buffer_[--start_] = c; }
+// No number, date or time is longer.
+constexpr size_t kLongestScalar = 96;
+constexpr size_t kLongestInteger = 20;
 
-  // At least `width` digits.
-  void put(uint64_t number, unsigned width) {
-    for (unsigned done = 0; done < width || number != 0; ++done, number /= 10) {
-      put(static_cast<char>('0' + number % 10));
-    }
+// Writes one value in place, at the end of `out`.
+class Pen {
+ public:
+  explicit Pen(TextBuffer& out) : out_(out), at_(out.room(kLongestScalar)) {}
+  Pen(const Pen&) = delete;
+  Pen& operator=(const Pen&) = delete;
+  ~Pen() { out_.extend_to(at_); }
+
+  void put(char c) { *at_++ = c; }
+
+  void number(std::integral auto value) { at_ = std::to_chars(at_, at_ + kLongestInteger, value).ptr; }
+  // The shortest digits that read back as the same number.
+  void number(std::floating_point auto value) { at_ = fmt::format_to(at_, FMT_COMPILE("{}"), value); }
+
+  // The last `width` digits.
+  void digits(uint64_t value, unsigned width) {
+    for (char* digit = at_ + width; digit != at_; value /= 10) *--digit = static_cast<char>('0' + value % 10);
+    at_ += width;
   }
 
-  std::string_view text() const { return {buffer_.data() + start_, buffer_.size() - start_}; }
+  void two_digits(uint32_t value) {
+    put(static_cast<char>('0' + value / 10));
+    put(static_cast<char>('0' + value % 10));
+  }
+
+  void two_digits_or_more(uint64_t value) { value < 100 ? two_digits(static_cast<uint32_t>(value)) : number(value); }
 
  private:
-  std::array<char, 96> buffer_;
-  size_t start_ = buffer_.size();
+  TextBuffer& out_;
+  char* at_;
 };
 
 // An integer of up to 256 bits, as sign and magnitude.
@@ -59,19 +83,21 @@ class Wide {
   bool exact_as_double() const { return used_ <= 1 && limbs_[0] <= kLargestExact; }
 
   // Uses the magnitude up.
-  void put_digits(Backwards& text) {
+  void put_digits(Pen& pen) {
     constexpr uint64_t kNineteenDigits = 10'000'000'000'000'000'000U;
-    while (used_ > 1) {
+    std::array<uint64_t, 4> lower{};
+    size_t count = 0;
+    for (; used_ > 1; trim()) {
       __uint128_t rest = 0;
       for (size_t i = used_; i-- > 0;) {
         rest = rest << 64U | limbs_[i];
         limbs_[i] = static_cast<uint64_t>(rest / kNineteenDigits);
         rest %= kNineteenDigits;
       }
-      text.put(static_cast<uint64_t>(rest), 19);
-      trim();
+      lower[count++] = static_cast<uint64_t>(rest);
     }
-    text.put(limbs_[0], 1);
+    pen.number(limbs_[0]);
+    while (count > 0) pen.digits(lower[--count], 19);
   }
 
  private:
@@ -85,21 +111,14 @@ class Wide {
 };
 
 template <typename Float>
-void append_any_float(std::string& out, Float number) {
+void append_any_float(TextBuffer& out, Float number) {
   if (std::isfinite(number)) {
-    std::array<char, 32> text;
-    out.append(text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr - text.data());
+    Pen(out).number(number);
   } else if (std::isnan(number)) {
     out += R"("NaN")";
   } else {
     out += number > 0 ? R"("Infinity")" : R"("-Infinity")";
   }
-}
-
-bool is_ascii(std::string_view bytes) {
-  unsigned char bits = 0;
-  for (const char c : bytes) bits |= static_cast<unsigned char>(c);
-  return bits < 0x80;
 }
 
 int64_t power_of_ten(unsigned exponent) {
@@ -119,52 +138,50 @@ uint64_t magnitude(int64_t number) { return number < 0 ? -static_cast<uint64_t>(
 template <typename Signed>
 int64_t load(std::string_view raw, bool is_signed) {
   std::make_unsigned_t<Signed> bits = 0;
-  raw.copy(reinterpret_cast<char*>(&bits), sizeof bits);
+  std::copy_n(raw.begin(), sizeof bits, reinterpret_cast<char*>(&bits));
   return is_signed ? int64_t{static_cast<Signed>(bits)} : static_cast<int64_t>(bits);
 }
 
-// The usual case, which needs no long arithmetic and no quotes.
-std::optional<int64_t> as_small_integer(std::string_view raw, bool is_signed) {
-  if (raw.size() == 1) return load<int8_t>(raw, is_signed);
-  if (raw.size() == 2) return load<int16_t>(raw, is_signed);
-  if (raw.size() == 4) return load<int32_t>(raw, is_signed);
-  if (raw.size() != 8) return std::nullopt;
-  const int64_t number = load<int64_t>(raw, is_signed);
-  return (is_signed || number >= 0) && magnitude(number) <= kLargestExact ? std::optional(number) : std::nullopt;
+void append_wide(TextBuffer& out, Wide number) {
+  const bool quoted = !number.exact_as_double();
+  Pen pen(out);
+  if (quoted) pen.put('"');
+  if (number.negative()) pen.put('-');
+  number.put_digits(pen);
+  if (quoted) pen.put('"');
 }
 
-void put_date(Backwards& text, int64_t days) {
+inline void put_date(Pen& pen, int64_t days) {
   const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{days}}};
-  text.put(unsigned{date.day()}, 2);
-  text.put('-');
-  text.put(unsigned{date.month()}, 2);
-  text.put('-');
-  text.put(magnitude(int{date.year()}), 4);
-  if (int{date.year()} < 0) text.put('-');
+  if (int{date.year()} < 0) pen.put('-');
+  const auto year = static_cast<uint32_t>(magnitude(int{date.year()}));
+  pen.two_digits_or_more(year / 100);
+  pen.two_digits(year % 100);
+  pen.put('-');
+  pen.two_digits(unsigned{date.month()});
+  pen.put('-');
+  pen.two_digits(unsigned{date.day()});
 }
 
-void put_clock(Backwards& text, uint64_t seconds, uint64_t fraction, unsigned scale) {
-  if (scale > 0) {
-    text.put(fraction, scale);
-    text.put('.');
-  }
-  text.put(seconds % 60, 2);
-  text.put(':');
-  text.put(seconds / 60 % 60, 2);
-  text.put(':');
-  text.put(seconds / 3600, 2);
+inline void put_hours_and_minutes(Pen& pen, uint64_t seconds) {
+  pen.two_digits_or_more(seconds / 3600);
+  pen.put(':');
+  pen.two_digits(seconds / 60 % 60);
 }
 
-void put_offset(Backwards& text, int64_t offset) {
+inline void put_clock(Pen& pen, uint64_t seconds, uint64_t fraction, unsigned scale) {
+  put_hours_and_minutes(pen, seconds);
+  pen.put(':');
+  pen.two_digits(seconds % 60);
+  if (scale == 0) return;
+  pen.put('.');
+  pen.digits(fraction, scale);
+}
+
+void put_offset(Pen& pen, int64_t offset) {
+  pen.put(offset < 0 ? '-' : '+');
   const uint64_t seconds = magnitude(offset);
-  if (seconds % 60 != 0) {
-    put_clock(text, seconds, 0, 0);
-  } else {
-    text.put(seconds / 60 % 60, 2);
-    text.put(':');
-    text.put(seconds / 3600, 2);
-  }
-  text.put(offset < 0 ? '-' : '+');
+  seconds % 60 != 0 ? put_clock(pen, seconds, 0, 0) : put_hours_and_minutes(pen, seconds);
 }
 
 }  // namespace
@@ -186,83 +203,82 @@ std::optional<int64_t> Zone::offset_at(int64_t unix_seconds) const {
   return unknown_ ? std::nullopt : std::optional(period_.offset.count());
 }
 
-void append_integer(std::string& out, std::string_view raw, bool is_signed) {
-  if (const auto small = as_small_integer(raw, is_signed)) {
-    std::array<char, 24> text;
-    out.append(text.data(), std::to_chars(text.data(), text.data() + text.size(), *small).ptr - text.data());
-    return;
+void append_integer(TextBuffer& out, std::string_view raw, bool is_signed) {
+  int64_t number = 0;
+  if (raw.size() == 1) number = load<int8_t>(raw, is_signed);
+  if (raw.size() == 2) number = load<int16_t>(raw, is_signed);
+  if (raw.size() == 4) number = load<int32_t>(raw, is_signed);
+  if (raw.size() == 8) number = load<int64_t>(raw, is_signed);
+  // The usual case needs no long arithmetic and no quotes.
+  if (raw.size() <= 8 && (is_signed || number >= 0) && magnitude(number) <= kLargestExact) {
+    Pen(out).number(number);
+  } else {
+    append_wide(out, Wide(raw, is_signed));
   }
-  Wide number(raw, is_signed);
-  const bool quoted = !number.exact_as_double();
-  Backwards text;
-  if (quoted) text.put('"');
-  number.put_digits(text);
-  if (number.negative()) text.put('-');
-  if (quoted) text.put('"');
-  out += text.text();
 }
 
-void append_decimal(std::string& out, std::string_view raw, unsigned scale) {
+void append_decimal(TextBuffer& out, std::string_view raw, unsigned scale) {
   Wide number(raw, true);
-  Backwards text;
-  number.put_digits(text);
-  while (text.text().size() <= scale) text.put('0');
-  const std::string_view digits = text.text();
-  out += '"';
-  if (number.negative()) out += '-';
-  out += digits.substr(0, digits.size() - scale);
+  out += number.negative() ? "\"-" : "\"";
+  const size_t start = out.size();
+  {
+    Pen pen(out);
+    number.put_digits(pen);
+  }
   if (scale > 0) {
-    out += '.';
-    out += digits.substr(digits.size() - scale);
+    const size_t count = out.size() - start;
+    const size_t whole = count > scale ? count - scale : 0;
+    const std::string fraction(out.view().substr(start + whole));
+    out.truncate(start + whole);
+    out += whole > 0 ? "." : "0.";
+    for (size_t zeros = fraction.size(); zeros < scale; ++zeros) out += '0';
+    out += fraction;
   }
   out += '"';
 }
 
-void append_float(std::string& out, float number) { append_any_float(out, number); }
-void append_float(std::string& out, double number) { append_any_float(out, number); }
+void append_float(TextBuffer& out, float number) { append_any_float(out, number); }
+void append_float(TextBuffer& out, double number) { append_any_float(out, number); }
 
-void append_bytes(std::string& out, std::string_view bytes) {
-  if (is_ascii(bytes) || is_utf8(bytes)) {
+void append_bytes(TextBuffer& out, std::string_view bytes) {
+  if (is_utf8(bytes)) {
     append_json_string(out, bytes);
   } else {
     append_json_string(out, to_hex(bytes));
   }
 }
 
-void append_date(std::string& out, int64_t days) {
-  Backwards text;
-  text.put('"');
-  put_date(text, days);
-  text.put('"');
-  out += text.text();
+void append_date(TextBuffer& out, int64_t days) {
+  Pen pen(out);
+  pen.put('"');
+  put_date(pen, days);
+  pen.put('"');
 }
 
-void append_date_time(std::string& out, int64_t ticks, unsigned scale, const Zone& zone, bool with_offset) {
-  const auto [seconds, fraction] = divide_down(ticks, power_of_ten(scale));
-  const std::optional<int64_t> offset = zone.offset_at(seconds);
+void append_date_time(TextBuffer& out, int64_t ticks, unsigned scale, const Zone& zone, bool with_offset) {
+  const auto [seconds, fraction] = scale > 0 ? divide_down(ticks, power_of_ten(scale)) : std::pair(ticks, uint64_t{0});
+  const std::optional<int64_t> offset = zone.is_utc() ? 0 : zone.offset_at(seconds);
   const auto [days, second_of_day] = divide_down(seconds + offset.value_or(0), kSecondsPerDay);
-  Backwards text;
-  text.put('"');
+  Pen pen(out);
+  pen.put('"');
+  put_date(pen, days);
+  pen.put(' ');
+  put_clock(pen, second_of_day, fraction, scale);
   // A time in an unknown zone is given in UTC, and says so.
-  if (!offset || (with_offset && !zone.is_utc())) put_offset(text, offset.value_or(0));
-  put_clock(text, second_of_day, fraction, scale);
-  text.put(' ');
-  put_date(text, days);
-  text.put('"');
-  out += text.text();
+  if (!offset || (with_offset && !zone.is_utc())) put_offset(pen, offset.value_or(0));
+  pen.put('"');
 }
 
-void append_time(std::string& out, int64_t ticks, unsigned scale) {
+void append_time(TextBuffer& out, int64_t ticks, unsigned scale) {
   const auto per_second = static_cast<uint64_t>(power_of_ten(scale));
-  Backwards text;
-  text.put('"');
-  put_clock(text, magnitude(ticks) / per_second, magnitude(ticks) % per_second, scale);
-  if (ticks < 0) text.put('-');
-  text.put('"');
-  out += text.text();
+  Pen pen(out);
+  pen.put('"');
+  if (ticks < 0) pen.put('-');
+  put_clock(pen, magnitude(ticks) / per_second, magnitude(ticks) % per_second, scale);
+  pen.put('"');
 }
 
-void append_uuid(std::string& out, std::string_view raw) {
+void append_uuid(TextBuffer& out, std::string_view raw) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   out += '"';
   for (size_t i = 0; i < raw.size(); ++i) {
@@ -274,7 +290,7 @@ void append_uuid(std::string& out, std::string_view raw) {
   out += '"';
 }
 
-void append_address(std::string& out, std::string_view raw) {
+void append_address(TextBuffer& out, std::string_view raw) {
   std::array<char, 16> address{};
   const bool is_v4 = raw.size() == 4;
   if (is_v4) {

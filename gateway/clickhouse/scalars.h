@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/text_buffer.h"
+
 namespace chgate::clickhouse {
 
 // A time zone. It reads the zone database only when a time outside UTC is written.
@@ -26,18 +28,19 @@ class Zone {
   mutable bool unknown_ = false;
 };
 
-// Past 2^53-1, where a double would round it, an integer is a string. `raw` is little-endian, of 1 to 32 bytes.
-void append_integer(std::string& out, std::string_view raw, bool is_signed);
-void append_decimal(std::string& out, std::string_view raw, unsigned scale);
-void append_float(std::string& out, float number);
-void append_float(std::string& out, double number);
+// Past 2^53-1, where a double would round it, an integer is a string. `raw` is little-endian, of 1, 2, 4, 8, 16 or 32
+// bytes.
+void append_integer(TextBuffer& out, std::string_view raw, bool is_signed);
+void append_decimal(TextBuffer& out, std::string_view raw, unsigned scale);
+void append_float(TextBuffer& out, float number);
+void append_float(TextBuffer& out, double number);
 // A string, in hex unless it is UTF-8.
-void append_bytes(std::string& out, std::string_view bytes);
-void append_date(std::string& out, int64_t days);
+void append_bytes(TextBuffer& out, std::string_view bytes);
+void append_date(TextBuffer& out, int64_t days);
 // A tick is a second, divided by ten `scale` times.
-void append_date_time(std::string& out, int64_t ticks, unsigned scale, const Zone& zone, bool with_offset);
-void append_time(std::string& out, int64_t ticks, unsigned scale);
-void append_uuid(std::string& out, std::string_view raw);
-void append_address(std::string& out, std::string_view raw);
+void append_date_time(TextBuffer& out, int64_t ticks, unsigned scale, const Zone& zone, bool with_offset);
+void append_time(TextBuffer& out, int64_t ticks, unsigned scale);
+void append_uuid(TextBuffer& out, std::string_view raw);
+void append_address(TextBuffer& out, std::string_view raw);
 
 }  // namespace chgate::clickhouse

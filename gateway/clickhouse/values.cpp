@@ -18,7 +18,7 @@ struct Leaf {
 };
 
 // `leaves` are sorted, and share the first `prefix` bytes of their paths.
-void append_tree(std::string& out, std::span<const Leaf> leaves, size_t prefix) {
+void append_tree(TextBuffer& out, std::span<const Leaf> leaves, size_t prefix) {
   out += '{';
   while (!leaves.empty()) {
     const std::string_view path = leaves.front().path;
@@ -149,9 +149,9 @@ void ValueWriter::write_map(const Type& type) {
     if (i > 0) out_ += ',';
     const size_t start = out_.size();
     write(type.parts.front());
-    if (out_[start] != '"') {
-      const std::string key = out_.substr(start);
-      out_.resize(start);
+    if (!out_.view().substr(start).starts_with('"')) {
+      const std::string key(out_.view().substr(start));
+      out_.truncate(start);
       append_json_string(out_, key);
     }
     out_ += ':';
@@ -179,11 +179,11 @@ void ValueWriter::write_object(const Type& type) {
     const auto typed = std::ranges::find(type.names, path);
     const size_t value_start = out_.size();
     write(typed == type.names.end() ? dynamic : type.parts[static_cast<size_t>(typed - type.names.begin())]);
-    leaves.push_back({path, out_.substr(value_start)});
+    leaves.push_back({path, std::string(out_.view().substr(value_start))});
     out_ += path.substr(path.rfind('.') + 1);
   }
   if (!input_.ok()) return;
-  out_.resize(start);
+  out_.truncate(start);
   std::ranges::sort(leaves, {}, &Leaf::path);
   append_tree(out_, leaves, 0);
 }

@@ -17,7 +17,7 @@ struct ValueStyle {
 class ValueWriter {
  public:
   // Stops `input` as soon as it is clear that `out` would grow past `max_size`.
-  ValueWriter(Cursor& input, std::string& out, size_t max_size, const ValueStyle& style)
+  ValueWriter(Cursor& input, TextBuffer& out, size_t max_size, const ValueStyle& style)
       : input_(input), out_(out), max_size_(max_size), style_(style) {}
 
   void write(const Type& type);
@@ -35,7 +35,7 @@ class ValueWriter {
   void write_object(const Type& type);
 
   Cursor& input_;
-  std::string& out_;
+  TextBuffer& out_;
   size_t max_size_;
   const ValueStyle& style_;
 };

@@ -22,7 +22,7 @@ std::optional<Json> read_message(Visit& visit) {
   }
   auto message = parse_json(*body);
   if (message) return std::move(*message);
-  const int status = message.error().starts_with("JSON nests deeper") ? 413 : 400;
+  const int status = nests_too_deep(*body) ? 413 : 400;
   visit.respond(status, mcp::error_reply({}, mcp::kParseError, "Parse error: " + message.error()).text, kJsonType);
   return std::nullopt;
 }

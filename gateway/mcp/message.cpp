@@ -1,7 +1,6 @@
 #include "gateway/mcp/message.h"
 
 #include "common/json.h"
-#include "common/json_writer.h"
 
 namespace chgate::mcp {
 namespace {
@@ -24,16 +23,14 @@ std::string_view stated_revision(const Json& request) {
   return string_member(member(member(request, "params"), "_meta"), "io.modelcontextprotocol/protocolVersion");
 }
 
-Reply result_reply(const Json& id, std::string_view result) {
+JsonWriter begin_reply(const Json& id) {
   JsonWriter json;
-  json.reserve(result.size() + 128);
-  json.begin_object().field("jsonrpc", "2.0").key("id").raw(to_text(id)).key("result").raw(result).end_object();
-  return {.text = json.take()};
+  json.begin_object().field("jsonrpc", "2.0").key("id").raw(is_id(id) ? to_text(id) : "null");
+  return json;
 }
 
 Reply error_reply(const Json& id, int code, std::string_view message, std::string_view data) {
-  JsonWriter json;
-  json.begin_object().field("jsonrpc", "2.0").key("id").raw(is_id(id) ? to_text(id) : "null");
+  JsonWriter json = begin_reply(id);
   json.key("error").begin_object().field("code", code).field("message", message);
   if (!data.empty()) json.key("data").raw(data);
   return {.text = json.end_object().end_object().take(), .error_code = code};

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/json_fwd.h"
+#include "common/json_writer.h"
 
 namespace chgate::mcp {
 
@@ -36,7 +37,8 @@ struct Reply {
 };
 
 // `result` and `data` are JSON text. An id that is not known is null.
-Reply result_reply(const Json& id, std::string_view result);
+// An open object, which lacks `result` or `error`.
+JsonWriter begin_reply(const Json& id);
 Reply error_reply(const Json& id, int code, std::string_view message, std::string_view data = {});
 
 }  // namespace chgate::mcp

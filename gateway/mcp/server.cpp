@@ -47,8 +47,9 @@ class Responder {
         request_(request),
         exchange_(exchange),
         method_(string_member(request, "method")),
-        params_(member(request, "params")) {
-    result_.begin_object();
+        params_(member(request, "params")),
+        result_(begin_reply(member(request, "id"))) {
+    result_.key("result").begin_object();
   }
 
   Reply respond() {
@@ -102,7 +103,7 @@ class Responder {
       write_server_info(result_);
       result_.end_object();
     }
-    return result_reply(member(request_, "id"), result_.end_object().take());
+    return {.text = result_.end_object().end_object().take()};
   }
 
   // What a caller is offered depends on their role, which a reload can change at any time.
@@ -167,7 +168,9 @@ class Responder {
     if (!arguments.is_null() && !arguments.is_object()) return fail(kInvalidParams, "arguments must be an object");
 
     const tools::Answer answer = tools::call(services_, exchange_, request_);
-    if (answer.kind == tools::Answer::Kind::InputRequired) return result_reply(member(request_, "id"), answer.text);
+    if (answer.kind == tools::Answer::Kind::InputRequired) {
+      return {.text = begin_reply(member(request_, "id")).key("result").raw(answer.text).end_object().take()};
+    }
     tools::write_result(result_, services_, answer);
     return finish();
   }
@@ -195,7 +198,7 @@ class Responder {
   std::string_view method_;
   const Json& params_;
   bool stateless_ = false;
-  JsonWriter result_;
+  JsonWriter result_;  // The whole reply, so that a long result is not copied into it.
 };
 
 }  // namespace

@@ -100,10 +100,6 @@ std::optional<std::string> check_arguments(const Tool& tool, const Json& argumen
   return std::nullopt;
 }
 
-void write_text_block(JsonWriter& json, std::string_view text_json) {
-  json.begin_object().field("type", "text").key("text").raw(text_json).end_object();
-}
-
 }  // namespace
 
 void write_list(JsonWriter& json, const gate::Services& services, const policy::Policy& policy) {
@@ -146,15 +142,15 @@ Answer call(gate::Services& services, const mcp::Exchange& exchange, const Json&
 void write_result(JsonWriter& json, const gate::Services& services, const Answer& answer) {
   const bool failed = answer.kind == Answer::Kind::Error;
   const bool structured = is_official(services) && !failed;
-  std::string text;
-  text.reserve(answer.text.size() + (answer.text.size() / 2));
-  append_json_string(text, answer.text);
-  json.reserve((text.size() * (structured ? 2 : 1)) + 512);
+  // Escaping adds about a tenth to rows.
+  json.reserve(((answer.text.size() + answer.text.size() / 4) * (structured ? 2 : 1)) + 256);
 
-  write_text_block(json.key("content").begin_array(), text);
-  if (!answer.note.empty()) write_text_block(json, JsonWriter().value(answer.note).take());
+  const size_t text_start = json.key("content").begin_array().begin_object().field("type", "text").key("text").size();
+  const size_t text_end = json.value(answer.text).size();
+  json.end_object();
+  if (!answer.note.empty()) json.begin_object().field("type", "text").field("text", answer.note).end_object();
   json.end_array().field("isError", failed);
-  if (structured) json.key("structuredContent").begin_object().key("result").raw(text).end_object();
+  if (structured) json.key("structuredContent").begin_object().key("result").repeat(text_start, text_end).end_object();
 }
 
 }  // namespace chgate::tools

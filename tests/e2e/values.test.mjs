@@ -132,3 +132,19 @@ test('local times agree with the server across changes of offset', async (t) => 
   assert.equal(data.length, 2000);
   for (const [ours, theirs] of data.flatMap((row) => row.times)) assert.equal(ours, theirs);
 });
+
+test('random numbers and times of every width agree with the server', async (t) => {
+  const gateway = await connect(t, { ...engine.tiered, CHGATE_MAX_BYTES: '0' });
+  const integers = [8, 16, 32, 64, 128, 256].flatMap((bits) => [`Int${bits}`, `UInt${bits}`]);
+  const decimals = ['9, 0', '9, 9', '18, 4', '38, 37', '76, 0', '76, 76'].map((shape) => `Decimal(${shape})`);
+  for (const type of [...integers, ...decimals, 'Float64', 'Date', 'Date32', 'DateTime', 'DateTime64(6)']) {
+    const sql = `SELECT v AS ours, toString(v) AS theirs FROM generateRandom('v ${type}', 1) LIMIT 500`;
+    const { data } = await gateway.json('query', { sql });
+    assert.equal(data.length, 500);
+    for (const { ours, theirs } of data) {
+      if (type === 'Float64') assert.equal(Number(ours), Number(theirs.replace('inf', 'Infinity')));
+      // The server leaves out a decimal's last zeros.
+      else assert.equal(decimals.includes(type) ? ours.replace(/(\.\d*[1-9])0+$|\.0+$/, '$1') : `${ours}`, theirs, type);
+    }
+  }
+});

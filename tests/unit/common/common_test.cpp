@@ -29,6 +29,17 @@ TEST(JsonWriter, EscapesLongRunsOfQuotes) {
   EXPECT_EQ(JsonWriter().value(text).take(), Json(text).dump());
 }
 
+TEST(JsonWriter, WritesEachByteAlikeWhereverItStandsInAWord) {
+  for (int code = 0; code < 256; ++code) {
+    const std::string byte(1, static_cast<char>(code));
+    const std::string alone = JsonWriter().value(byte).take();
+    for (size_t before = 0; before < 18; ++before) {
+      const auto surround = [&](const std::string& text) { return std::string(before, 'a') + text + "bbbbbbbbb"; };
+      ASSERT_EQ(JsonWriter().value(surround(byte)).take(), '"' + surround(alone.substr(1, alone.size() - 2)) + '"');
+    }
+  }
+}
+
 RC_GTEST_PROP(JsonWriter, AnyBytesGiveJsonAndUtf8ComesBack, (const std::string& bytes)) {
   const auto parsed = parse_json(JsonWriter().value(bytes).take());
   RC_ASSERT(parsed.has_value());
