@@ -61,7 +61,7 @@ std::string without_hints(std::string text, const Policy& policy) {
     const size_t begin = at + kHint.size();
     const size_t end = std::min(text.find('?', begin), text.size());
     if (may_suggest(std::string_view(text).substr(begin, end - begin), of_database, policy)) {
-      at = end;
+      at = begin;  // These words can come from the caller's statement, and the real hint before the `?`.
     } else {
       text.erase(at, std::min(text.find_first_not_of("?. ", end), text.size()) - at);
     }
@@ -71,8 +71,8 @@ std::string without_hints(std::string text, const Policy& policy) {
 
 // `a.b` can also be a column of an alias. It is kept if the caller wrote both parts.
 bool is_foreign(const grammar::Object& object, const Policy& policy, std::string_view sql) {
-  const char first = object.database.empty() ? '0' : object.database.front();
-  if ((first >= '0' && first <= '9') || object.database.starts_with("__table")) return false;
+  const bool is_number = object.database.find_first_not_of("0123456789") == kNotFound;
+  if (is_number || object.database.starts_with("__table")) return false;
   return check_visible(object, policy) && !(has_word(sql, object.database) && has_word(sql, object.name));
 }
 

@@ -252,6 +252,8 @@ TEST(Errors, LoseHintsAndNamesFromOutsideTheScope) {
   for (const char* text : {"Maybe you meant hr.salaries?. (UNKNOWN_TABLE)", "Maybe you meant `h r`.`salaries?`?",
                            "Table shop.a does not exist. Maybe you meant customers?", "Maybe you meant shop.customers?",
                            "Database shop does not exist. Maybe you meant salaries?. (UNKNOWN_DATABASE)",
+                           "In scope SELECT 'Maybe you meant shop.a'. Maybe you meant customers?",
+                           "Cannot drop shop.orders, because some tables depend on it: 2024_hr.salaries",
                            "Cannot drop shop.orders, because some tables depend on it: hr.salaries, `hr`.`salaries`"}) {
     EXPECT_THAT(filtered(text), ::testing::AllOf(Not(HasSubstr("salaries")), Not(HasSubstr("customers"))));
   }
