@@ -9,7 +9,8 @@ namespace chgate::policy {
 namespace {
 
 // Turns SHOW into the SELECT that ClickHouse would make of it, over the visible rows only. The inner LIMIT keeps the
-// caller's condition from being pushed down to the hidden ones, where an error would name them.
+// caller's condition from being pushed down to the hidden ones, where an error would name them. Inside view() the
+// caller's aliases cannot replace a function.
 void filter_listing(const grammar::Listing& listing, const Policy& policy, std::vector<grammar::Edit>& edits) {
   const bool of_databases = listing.database.empty();
   if (!of_databases && !listing.has_expressions && policy.deny_tables.empty()) return;
@@ -17,7 +18,7 @@ void filter_listing(const grammar::Listing& listing, const Policy& policy, std::
                                   ? visibility_condition(policy, "name", "")
                                   : std::format("database = {} AND {}", grammar::quote_string(listing.database),
                                                 visibility_condition(policy, "database", "name"));
-  const std::string head = std::format("SELECT name{} FROM (SELECT * FROM system.{} WHERE {} LIMIT 1000000000){}",
+  const std::string head = std::format("SELECT name{} FROM view(SELECT * FROM system.{} WHERE {} LIMIT 1000000000){}",
                                        listing.with_engine ? ", engine" : "", listing.system_table, visible,
                                        listing.has_like ? " WHERE name" : "");
   edits.push_back({0, listing.filter_begin, head});
