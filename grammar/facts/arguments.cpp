@@ -22,15 +22,50 @@ bool may_hold_expressions(std::string_view structure) {
   return false;
 }
 
-bool is_row(Node node) {
-  return node.rule() == Rule::Parenthesized || node.rule() == Rule::Array ||
-         (node.rule() == Rule::FunctionCall && node.value() == "tuple") ||
-         (node.rule() == Rule::Expression && node.token_count() == 2 && node.starts_with("-"));
+bool is_arithmetic(Node expression) {
+  constexpr std::array kOperators{"+", "-", "*", "/"};
+  const auto is_operator = [&](uint32_t token) {
+    return std::ranges::any_of(kOperators, [&](const char* symbol) { return expression.tree().is(token, symbol); });
+  };
+  uint32_t token = expression.first_token();
+  for (const Node operand : expression.children()) {
+    for (; token < operand.first_token(); ++token) {
+      if (!is_operator(token)) return false;
+    }
+    token = operand.end_token();
+  }
+  // ClickHouse drops a plus sign in front.
+  return token == expression.end_token() && !expression.starts_with("+") &&
+         std::ranges::any_of(kOperators, [&](const char* symbol) { return expression.has(symbol); });
 }
 
-bool is_call_of(const Argument& argument, std::string_view name) {
-  return argument.node.rule() == Rule::FunctionCall && argument.node.value() == name;
+// Whether the first argument of values() is plainly a row. ClickHouse takes whatever gives a string for a structure.
+bool is_row(Node node) {
+  const auto casts_to_no_string = [](Node cast) {
+    const std::optional<Node> type = cast.child(Rule::DataType);
+    return type && (gives_no_string("to" + type->value()) || type->value() == "Decimal");
+  };
+  switch (node.rule()) {
+    case Rule::Parenthesized:
+      return !node.child(Rule::QueryTail);
+    case Rule::Array:
+      return true;
+    case Rule::FunctionCall:
+      return gives_no_string(node.value());
+    case Rule::SpecialCall:
+      return casts_to_no_string(node);
+    case Rule::Expression: {
+      const std::optional<Node> cast = node.child(Rule::CastSuffix);
+      const bool is_cast =
+          cast && cast->first_token() == node.first_token() + 1 && cast->end_token() == node.end_token();
+      return is_cast ? casts_to_no_string(*cast) : is_arithmetic(node);
+    }
+    default:
+      return false;
+  }
 }
+
+bool looks_like_uuid(std::string_view name) { return name.size() == 36 && std::ranges::count(name, '-') == 4; }
 
 // Without a format, ClickHouse goes by the extension and then by the content, and can arrive at Values.
 bool fixes_format(const Call& call) {
@@ -49,9 +84,12 @@ bool fixes_format(const Call& call) {
 }
 
 // The first argument of a Replicated engine: columns, or the default path, which the table's own UUID makes unique.
-bool keeps_own_keeper_path(const Argument& first) {
+bool keeps_own_keeper_path(const Call& call) {
+  const Argument& first = call.arguments.front();
   const bool is_tuple = first.node.rule() == Rule::Parenthesized && first.node.children(Rule::Aliased).size() > 1;
-  return first.kind == Argument::Kind::Word || is_tuple || first.text == "/clickhouse/tables/{uuid}/{shard}";
+  // A database has no columns, and reads a word as its path.
+  const bool is_column = first.kind == Argument::Kind::Word && call.what == "table engine";
+  return is_column || is_tuple || first.text == "/clickhouse/tables/{uuid}/{shard}";
 }
 
 std::string not_a_literal(const Call& call) {
@@ -69,8 +107,8 @@ void Walker::follow(const Call& call, const Place& place) {
       return;
     case Shape::Structure:
       if (arguments.empty() && call.what == "function") return note(out_.unfixed, not_a_literal(call));
-      if (!arguments.empty() && !is_row(arguments.front().node)) follow_structure(call, arguments.front());
-      return;
+      if (arguments.empty() || (!place.open && is_row(arguments.front().node))) return;
+      return follow_structure(call, arguments.front());
     case Shape::Format:
       return follow_format(call, place);
     case Shape::Merge:
@@ -88,7 +126,7 @@ void Walker::follow(const Call& call, const Place& place) {
       if (arguments.size() > 3) add_reach(Reach::Kind::Outside, "remote form of the function", call.name);
       return follow_pair(call, std::max<size_t>(arguments.size(), 3) - 3, place);
     case Shape::Keeper:
-      if (arguments.empty() || keeps_own_keeper_path(arguments.front())) return;
+      if (arguments.empty() || keeps_own_keeper_path(call)) return;
       return add_reach(Reach::Kind::Outside, "Keeper path of the engine", call.name);
     case Shape::Remote:
       add_reach(Reach::Kind::Outside, call.what, call.name);
@@ -129,6 +167,7 @@ void Walker::follow_qualified(const Call& call, const Place& place) {
   if (object.name.empty() || argument.text.starts_with('.')) return open_parameter();
   object.access = call.access;
   const bool bare = !argument.text.contains('.');
+  if (looks_like_uuid(argument.text)) note(out_.unscoped, "a UUID can pick any dictionary. Write its name");
   if (bare && place.stored) {
     pin(argument.node, quote_string(object.database + "." + object.name));
   } else if (argument.kind == Argument::Kind::Word && !call.what.ends_with("engine")) {
@@ -165,7 +204,7 @@ void Walker::follow_merge(const Call& call, const Place& place) {
     return note(out_.unfixed, not_a_literal(call));
   }
   const Argument& pattern = call.arguments.back();
-  if (call.arguments.size() > 1 && is_call_of(call.arguments.front(), "REGEXP")) {
+  if (call.arguments.size() > 1 && is_call_of(call.arguments.front().node, "REGEXP")) {
     return note(out_.unscoped, "REGEXP() can match any database. Name one");
   }
   const std::optional<std::string> database =
@@ -230,7 +269,7 @@ void Walker::follow_location(const Call& call, const Place& place) {
   for (size_t index = 1; index < call.arguments.size() && call.what != "function"; ++index) {
     const Argument& argument = call.arguments[index];
     if (argument.kind == Argument::Kind::Computed) {
-      plain = plain && is_call_of(argument, "headers");
+      plain = plain && !place.open && is_call_of(argument.node, "headers");
     } else if (equals_ignoring_case(argument.text, "Values")) {
       note(out_.unfixed, "data in the Values format can hold SQL. Use another format");
     } else {

@@ -8,18 +8,20 @@
 namespace chgate::grammar::facts {
 namespace {
 
-bool is_call_of(Node node, std::string_view name) {
-  return node.rule() == Rule::FunctionCall && equals_ignoring_case(node.value(), name);
-}
-
 bool is_current_database(Node node) {
   if (node.rule() != Rule::FunctionCall || node.token_count() != 3) return false;
-  return node.value() == "currentDatabase" || is_call_of(node, "current_database") || is_call_of(node, "database");
+  const std::string name = node.value();
+  return name == "currentDatabase" || equals_ignoring_case(name, "current_database") ||
+         equals_ignoring_case(name, "database");
 }
 
-// These become any number of arguments, and so move the others.
-bool expands(const Argument& argument) {
-  return argument.node.rule() == Rule::Asterisk || is_call_of(argument.node, "untuple");
+// A word or a call can mean something that the statement does not show. A dictionary's name is pinned instead.
+bool may_be_rebound(const Argument& argument, const Call& call, const Place& place) {
+  if (argument.kind == Argument::Kind::Word) {
+    const bool may_be_a_column = call.what == "function" && call.callee.shape == Shape::Structure;
+    return may_be_a_column || (place.open && call.callee.shape != Shape::Qualified);
+  }
+  return place.open && argument.node.rule() != Rule::ColumnReference && argument.node.token_count() > 1;
 }
 
 bool is_assignment(Node argument) {
@@ -47,18 +49,29 @@ void Walker::visit_function(Node node, const Place& place) {
     if (!decoded) return open_parameter();
   }
   const std::string_view name = decoded ? decoded->front() : tree.text(node.first_token());
+  if (name == "lambda") note(out_.unfixed, "lambda() binds names that look like columns. Write x -> ...");
   const std::optional<Callee> callee = find_function(name);
   if (!callee) return;
-  const std::optional<Node> arguments = node.child(Rule::Arguments);
-  if (callee->shape == Shape::HigherOrder) {
-    if (arguments) visit_higher_order(*arguments, place);
-  } else if (callee->shape == Shape::In) {
-    // A matcher that matches nothing moves a later argument into second place.
-    for (const Node argument : arguments ? arguments->children() : Node::Children{}) {
-      if (argument != arguments->first_child()) visit_in_operand(argument, place);
+  if (callee->shape != Shape::HigherOrder && callee->shape != Shape::In) {
+    return read_call(node, {.what = "function", .name = std::string(name), .callee = *callee}, place);
+  }
+  // To ClickHouse f()(a) is f(a).
+  for (const Node arguments : node.children(Rule::Arguments)) {
+    if (callee->shape == Shape::HigherOrder) {
+      visit_higher_order(arguments, place);
+      continue;
     }
-  } else {
-    read_call(node, {.what = "function", .name = std::string(name), .callee = *callee}, place);
+    // A matcher that matches nothing moves a later argument into second place.
+    for (const Node argument : arguments.children()) {
+      if (argument != arguments.first_child()) visit_in_operand(argument, place);
+    }
+  }
+}
+
+// A named lambda comes before the built-in function of that name.
+void Walker::check_lambda_names() {
+  for (const std::string& name : aliases().named_lambdas()) {
+    if (is_relied_on(name)) note(out_.unfixed, "a lambda named " + name + " replaces that function. Rename it");
   }
 }
 
@@ -93,6 +106,14 @@ void Walker::visit_function_definition(Node definition, const Place& place) {
     return note(out_.unfixed,
                 "a function that is a bare name, or defines an alias, can turn a column into a table or a "
                 "call. Write a lambda that computes a value, without AS");
+  }
+  if (aliases().hide_a_list()) {
+    note(out_.unfixed, "a function that gives a matcher or untuple() moves the arguments beside it. Give a tuple");
+  }
+  for (const Node parameter : lambda.first_child()->children()) {
+    // It would be pasted over a qualified table, or over a renamed CTE.
+    if (parameter.value().find_first_of(".:") == std::string::npos) continue;
+    note(out_.unfixed, "a parameter with a dot or a colon in its name can stand for a table. Rename it");
   }
   visit_in_operand(*body, place);
 }
@@ -172,13 +193,20 @@ Argument Walker::read_argument(Node node, const Place& place) {
 void Walker::read_call(Node node, Call call, const Place& place) {
   if (call.callee.shape == Shape::Local || call.callee.shape == Shape::Query) return;
   const std::vector<Node> lists = node.children(Rule::Arguments);
-  if (lists.size() == 1) {
-    for (const Node argument : lists.front().children()) {
-      if (argument.rule() != Rule::SettingsClause) call.arguments.push_back(read_argument(argument, place));
-    }
+  if (lists.size() > 1) note(out_.unfixed, call.name + " has two lists of arguments. Write one");
+  for (const Node child : lists.size() == 1 ? lists.front().children() : Node::Children{}) {
+    if (child.rule() == Rule::SettingsClause) continue;
+    Argument& argument = call.arguments.emplace_back(read_argument(child, place));
+    if (may_be_rebound(argument, call, place)) argument = {.node = argument.node};
   }
-  if (std::ranges::any_of(call.arguments, expands)) {
-    note(out_.unfixed, "a matcher or untuple() hides the arguments of " + call.name + ". Write them out");
+  // Only in these does the number of arguments decide what a computed one means.
+  const bool counted = call.callee.shape == Shape::Format || call.callee.shape == Shape::ColumnLookup;
+  const auto may_expand = [&](const Argument& argument) {
+    return expands(argument.node) ||
+           (counted && argument.kind == Argument::Kind::Computed && (place.open || aliases().hide_a_list()));
+  };
+  if (std::ranges::any_of(call.arguments, may_expand)) {
+    note(out_.unfixed, "an argument of " + call.name + " can expand into several. Write each as a string");
   }
   follow(call, place);
 }

@@ -140,6 +140,18 @@ const Names kDictionarySources{
      "ytsaurus"},
 };
 
+const Names kFunctionsWithoutStrings{
+    {{},
+     "tuple array map range toBool toInt8 toInt16 toInt32 toInt64 toInt128 toInt256 toUInt8 toUInt16 toUInt32 toUInt64 "
+     "toUInt128 toUInt256 toFloat32 toFloat64 toDecimal32 toDecimal64 toDecimal128 toDecimal256 toDate toDate32 "
+     "toDateTime toDateTime64 toTime toTime64 toUUID toIPv4 toIPv6 now now64 today yesterday"},
+};
+
+// In lower case. Most stand behind an operator or a parameter.
+const Names kOtherFunctionsReliedOn{
+    {{}, "currentdatabase current_database database headers regexp negate plus minus multiply divide cast _cast"},
+};
+
 const Names kReadonlyTableFunctions{
     {{}, "numbers numbers_mt generateSeries generate_series generateRandom values view merge null"},
 };
@@ -165,6 +177,12 @@ std::optional<Callee> find_table_function(std::string_view name) {
 std::optional<Callee> find_table_engine(std::string_view name) { return kTableEngines.find(name); }
 std::optional<Callee> find_database_engine(std::string_view name) { return kDatabaseEngines.find(name); }
 std::optional<Callee> find_dictionary_source(std::string_view name) { return kDictionarySources.find(to_lower(name)); }
+
+bool gives_no_string(std::string_view function) { return kFunctionsWithoutStrings.find(function).has_value(); }
+
+bool is_relied_on(std::string_view function) {
+  return gives_no_string(function) || kOtherFunctionsReliedOn.find(to_lower(function));
+}
 
 bool works_under_readonly_1(std::string_view table_function) {
   return kReadonlyTableFunctions.find(table_function).has_value();

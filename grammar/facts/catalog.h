@@ -45,6 +45,12 @@ std::optional<Callee> find_table_engine(std::string_view name);
 std::optional<Callee> find_database_engine(std::string_view name);
 std::optional<Callee> find_dictionary_source(std::string_view name);
 
+// Whether this built-in function never gives a string, and so never a structure.
+bool gives_no_string(std::string_view function);
+
+// Whether the gateway relies on what a call, or an operator, of this name gives.
+bool is_relied_on(std::string_view function);
+
 bool works_under_readonly_1(std::string_view table_function);
 
 // Whether changing this setting of a table can remove rows.

@@ -50,6 +50,27 @@ std::vector<Node> required_values(Node where, std::string_view column) {
   return {};
 }
 
+// Whether a condition only compares columns with constants. Anything else can fail on a row that another term leaves
+// out, and the error tells of that row.
+bool only_compares(Node where) {
+  const Node condition = unwrap(where);
+  if (condition.rule() == Rule::ColumnReference || !mentions_a_name(condition)) return true;
+  if (condition.rule() != Rule::Expression || has_any(condition, {"IS", "?", "BETWEEN"})) return false;
+  const auto is_any = [&](uint32_t token, std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return condition.tree().is(token, word); });
+  };
+  return std::ranges::all_of(condition.children(), [&](Node operand) {
+    if (!mentions_a_name(operand)) return true;
+    uint32_t start = operand.first_token();
+    while (start > condition.first_token() && is_any(start - 1, {"NOT"})) --start;
+    if (start > condition.first_token() && !is_any(start - 1, {"AND", "OR"})) return false;
+    const uint32_t next = operand.end_token();
+    if (next == condition.end_token() || is_any(next, {"AND", "OR"})) return only_compares(operand);
+    return operand.rule() == Rule::ColumnReference &&
+           is_any(next, {"=", "==", "!=", "<>", "<", "<=", ">", ">=", "LIKE", "ILIKE", "IN", "NOT"});
+  });
+}
+
 bool only_looks(Node privilege) {
   const auto is = [&](const char* word) { return privilege.starts_with(word); };
   return std::ranges::any_of(std::array{"SELECT", "SHOW", "dictGet", "EXISTS", "USAGE"}, is);
@@ -117,6 +138,9 @@ void Walker::visit_kill(Node kill, const Place& place) {
     Argument argument = read_argument(value, place);
     bounded = bounded && argument.kind == Argument::Kind::Text;
     names.push_back(std::move(argument.text));
+  }
+  if (bounded && !only_compares(*kill.child(Rule::WhereClause)->first_child())) {
+    note(out_.unscoped, "an error in this condition can show any row. Only compare columns with constants");
   }
   if (of_query) {
     if (!bounded) note(out_.unscoped, "this KILL can match, and show, any query. Use WHERE query_id = '...'");

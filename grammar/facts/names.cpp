@@ -1,6 +1,9 @@
 #include "grammar/facts/names.h"
 
 #include <algorithm>
+#include <set>
+
+#include "common/text.h"
 
 namespace chgate::grammar::facts {
 namespace {
@@ -41,12 +44,19 @@ std::optional<std::string> unescape(std::string_view text) {
   return value;
 }
 
+}  // namespace
+
 bool mentions_a_name(Node node) {
   if (node.rule() == Rule::ColumnReference) return bare_name(node).has_value();
   return std::ranges::any_of(node.children(), mentions_a_name);
 }
 
-}  // namespace
+bool is_call_of(Node node, std::string_view name) { return node.rule() == Rule::FunctionCall && node.value() == name; }
+
+bool expands(Node expression) {
+  const Node node = unwrap(expression);
+  return node.rule() == Rule::Asterisk || is_call_of(node, "untuple");
+}
 
 bool contains(Node node, Rule rule) {
   const auto& nodes = node.tree().nodes;
@@ -134,11 +144,30 @@ void Aliases::add_children(Node parent, const Parameters& parameters) {
     const std::optional<Path> alias = node.rule() == Rule::Alias ? read_path(node, parameters) : std::nullopt;
     if (alias) {
       Meanings& meanings = meanings_[alias->front()];
-      if (const std::optional<Node> name = bare_name(previous)) meanings.names.push_back(*name);
+      if (const std::optional<Node> name = bare_name(previous)) {
+        meanings.names.push_back(*name);
+        aliases_by_name_.emplace(join(read_path(*name, parameters).value_or(Path{}), "."), alias->front());
+      }
       meanings.constant = meanings.constant && !mentions_a_name(previous);
+      meanings.lambda = meanings.lambda || unwrap(previous).rule() == Rule::Lambda;
     }
+    hide_a_list_ = hide_a_list_ || (alias && expands(previous)) || (parent.rule() == Rule::Lambda && expands(node));
     previous = node;
   }
+}
+
+std::vector<std::string> Aliases::named_lambdas() const {
+  std::vector<std::string> names;
+  for (const auto& [name, meanings] : meanings_) {
+    if (meanings.lambda) names.push_back(name);
+  }
+  std::set<std::string> seen(names.begin(), names.end());
+  for (size_t index = 0; index < names.size(); ++index) {
+    for (auto [entry, end] = aliases_by_name_.equal_range(names[index]); entry != end; ++entry) {
+      if (seen.insert(entry->second).second) names.push_back(entry->second);
+    }
+  }
+  return names;
 }
 
 const Aliases::Meanings* Aliases::find(std::string_view name) const {

@@ -19,6 +19,11 @@ using Path = std::vector<std::string>;  // The decoded parts of a dotted name.
 
 bool contains(Node node, Rule rule);  // At any depth.
 bool is_string(Node literal);
+bool is_call_of(Node node, std::string_view name);
+bool mentions_a_name(Node node);  // At any depth.
+
+// Whether an expression becomes any number of arguments, and so moves the others.
+bool expands(Node expression);
 
 // An expression without the alias, brackets and plus signs that ClickHouse drops.
 Node unwrap(Node expression);
@@ -49,15 +54,23 @@ class Aliases {
   struct Meanings {
     std::vector<Node> names;  // What it stands for, where that is a bare name.
     bool constant = true;     // No definition mentions a name.
+    bool lambda = false;      // Some definition is a lambda.
   };
 
   Aliases(Node root, const Parameters& parameters);
   const Meanings* find(std::string_view name) const;
 
+  // Each alias that stands for a lambda, directly or through other aliases.
+  std::vector<std::string> named_lambdas() const;
+  // Whether some alias or lambda expands.
+  bool hide_a_list() const { return hide_a_list_; }
+
  private:
   void add_children(Node parent, const Parameters& parameters);
 
   std::map<std::string, Meanings, std::less<>> meanings_;
+  std::multimap<std::string, std::string> aliases_by_name_;  // `a AS b` is (a, b).
+  bool hide_a_list_ = false;
 };
 
 }  // namespace chgate::grammar::facts

@@ -58,6 +58,11 @@ bool stores_expressions(Rule statement) {
   }
 }
 
+Place opened(Place place) {
+  place.open = true;
+  return place;
+}
+
 Place inside_definition_query(Node parent, Place place) {
   if (parent.rule() == Rule::ModifyQuery) {
     place.feeds_view = true;
@@ -75,8 +80,9 @@ Place inside_definition_query(Node parent, Place place) {
 }  // namespace
 
 void Walker::run(std::string_view database) {
-  visit_statement(statement_, Place{.parameters = &context_.parameters, .database = database});
+  visit_statement(statement_, Place{.parameters = &context_.parameters, .database = database, .open = depth_ > 0});
   if (ctes_in_doubt_) add_cte_doubts();
+  if (has_lambda_) check_lambda_names();
 }
 
 void Walker::visit_statement(Node statement, Place place) {
@@ -88,6 +94,7 @@ void Walker::visit_statement(Node statement, Place place) {
     home_ = target ? target->database : std::string(place.database);
     if (resolves_at_home(kind_)) place.database = home_;
     place.stored = place.pinned = place.unsure = true;
+    place.open = kind_ == Rule::RowPolicyStatement || kind_ == Rule::MaskingPolicyStatement;
   }
   visit_children(statement, place);
 }
@@ -119,6 +126,9 @@ void Walker::visit(Node node, Node parent, const Place& place) {
       inner.feeds_view = false;
       return visit_children(node, inner);
     }
+    case Rule::Lambda:
+      has_lambda_ = true;
+      return visit_children(node, opened(place));
     case Rule::Query: {
       const Rule owner = parent.rule();
       const bool defines = owner == Rule::CreateView || owner == Rule::TableSource || owner == Rule::ModifyQuery;
@@ -171,7 +181,7 @@ void Walker::visit(Node node, Node parent, const Place& place) {
       break;
     case Rule::DictionaryAttribute:
       visit_dictionary_attribute(node, place);
-      break;
+      return visit_children(node, opened(place));
     case Rule::ShowDatabases:
     case Rule::ShowTables:
     case Rule::ShowColumns:

@@ -26,13 +26,13 @@ struct Scope {
   std::optional<Node> defining;  // The CTE whose body is being walked.
 };
 
-// What a node's surroundings mean for the names in it.
 // A FROM clause whose columns are in sight, and those of the queries around it.
 struct Sources {
   Node from;
   const Sources* outer = nullptr;
 };
 
+// What a node's surroundings mean for the names in it.
 struct Place {
   const Scope* scope = nullptr;
   const Parameters* parameters = nullptr;
@@ -42,6 +42,8 @@ struct Place {
   bool pinned = false;  // Bare names are to be spelled out.
   bool unsure = false;  // ClickHouse can lose sight of a CTE here.
   bool in_cte = false;
+  // In a lambda, or in text that ClickHouse pastes into a query. Whoever uses it can bind any name, a function's too.
+  bool open = false;
   bool feeds_view = false;  // An insert into a table here runs a materialized view.
 };
 
@@ -110,6 +112,7 @@ class Walker {
   // calls.cpp: functions, table functions and engines.
   void visit_function(Node node, const Place& place);
   void visit_higher_order(Node arguments, const Place& place);
+  void check_lambda_names();
   void visit_function_definition(Node definition, const Place& place);
   void visit_table_function(Node node, Node parent, const Place& place);
   void read_table_function(Node node, Access access, bool kept, const Place& place);
@@ -162,6 +165,7 @@ class Walker {
   std::vector<CteUse> cte_uses_;                            // Definitions and references.
   std::map<uint32_t, std::set<std::string>> source_names_;  // By FROM clause.
   bool ctes_in_doubt_ = false;
+  bool has_lambda_ = false;
   std::vector<Edit> qualifiers_;
 };
 
