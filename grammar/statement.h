@@ -152,7 +152,8 @@ struct Statement {
   std::string forward;
 
   std::vector<Sweep> sweeps;
-  std::vector<Object> triggers;  // Tables whose inserts would run a materialized view's query.
+  std::vector<Object> triggers;          // Tables whose inserts would run a materialized view's query.
+  std::vector<Object> possible_columns;  // Those of `objects` that stand after IN, and could be meant as `a.b`.
   std::vector<Reach> reaches;
   std::vector<Setting> settings;
   std::optional<Listing> listing;

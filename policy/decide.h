@@ -55,6 +55,9 @@ Decision decide_lookup(std::string_view database, std::string_view table, const 
 // True if the policy hides any database or table.
 bool hides_objects(const Policy& policy);
 
+// In any case, as the server that CLICKHOUSE_PROTECTED_DATABASES comes from compares them.
+bool is_protected(std::string_view database, const Policy& policy);
+
 // A SQL condition that holds for what the caller may see, given the columns of a system table that hold a database's
 // name and, unless empty, a table's.
 std::string visibility_condition(const Policy& policy, std::string_view database_column, std::string_view table_column);

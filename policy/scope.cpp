@@ -71,12 +71,6 @@ Objection check_sweep(const grammar::Sweep& sweep, const Policy& policy) {
                              shown(sweep.database))};
 }
 
-// In any case, as the server that CLICKHOUSE_PROTECTED_DATABASES comes from compares them.
-bool is_protected(std::string_view database, const Policy& policy) {
-  return std::ranges::any_of(policy.protected_databases,
-                             [database](const std::string& name) { return equals_ignoring_case(name, database); });
-}
-
 std::string sql_list(const std::vector<std::string>& names) {
   std::string list;
   for (const std::string& name : names) list += (list.empty() ? "" : ", ") + grammar::quote_string(name);
@@ -92,6 +86,11 @@ std::string shown(std::string_view name) {
 }
 
 bool hides_objects(const Policy& policy) { return policy.databases || !policy.deny_tables.empty(); }
+
+bool is_protected(std::string_view database, const Policy& policy) {
+  return std::ranges::any_of(policy.protected_databases,
+                             [database](const std::string& name) { return equals_ignoring_case(name, database); });
+}
 
 Objection check_visible(const Object& object, const Policy& policy) {
   if (object.database == "system" && object.access == grammar::Access::Read &&
@@ -113,7 +112,12 @@ Objection check_visible(const Object& object, const Policy& policy) {
 Objection check_scope(const grammar::Statement& statement, const Policy& policy) {
   if (!hides_objects(policy)) return std::nullopt;
   for (const Object& object : statement.objects) {
-    if (Objection objection = check_visible(object, policy)) return objection;
+    if (Objection objection = check_visible(object, policy)) {
+      if (std::ranges::contains(statement.possible_columns, object)) {
+        objection->reason += " If it is a column, use has() or = in place of IN.";
+      }
+      return objection;
+    }
     if (reveals_denied_tables(object, policy)) {
       return Refusal{"deny-tables", std::format("{} can show what the role's deny_tables hides. Use SHOW TABLES, "
                                                 "DESCRIBE or the listing tools.",

@@ -33,12 +33,14 @@ constexpr std::string_view kQuerySettings =
     "merge_tree_min_* merge_tree_max_* merge_tree_coarse_index_granularity vector_search_* text_index_* "
     "hnsw_candidate_list_size_for_search max_limit_for_vector_search_queries load_marks_asynchronously "
     "local_filesystem_read_* remote_filesystem_read_* min_bytes_to_use_* parallelize_output_from_storages "
+    "enable_add_distinct_to_in_subqueries enable_lazy_columns_replication enable_shared_storage_snapshot_in_query "
+    "enable_filesystem_cache_on_write_operations use_parquet_metadata_cache read_through_distributed_cache "
     // Threads, blocks and spilling.
     "max_threads max_threads_for_indexes max_final_threads max_insert_threads max_parsing_threads max_download_threads "
     "max_streams_* max_block_size max_insert_block_size* min_insert_block_size_* max_joined_block_size_* "
     "min_joined_block_size_* max_compress_block_size min_compress_block_size max_read_buffer_size* max_bytes_before_* "
     "max_bytes_ratio_before_* group_by_two_level_* aggregation_* memory_overcommit_ratio_denominator priority "
-    "timeout_before_checking_execution_speed "
+    "timeout_before_checking_execution_speed max_insert_delayed_streams_for_parallel_write remerge_sort_* "
     // Joins, grouping, sets and FINAL.
     "join_* joined_* any_join_* cross_join_* cross_to_inner_join_rewrite grace_hash_join_* partial_merge_join_* "
     "parallel_hash_join_threshold enable_join_* single_join_prefer_left_table default_max_bytes_in_join "
@@ -60,6 +62,7 @@ constexpr std::string_view kQuerySettings =
     "json_type_* print_pretty_type_names interval_output_format bool_true_representation bool_false_representation "
     "low_cardinality_* allow_suspicious_* allow_nonconst_timezone_arguments allow_custom_error_code_in_throwif "
     "allow_deprecated_error_prone_window_functions describe_* show_create_query_* system_events_show_zero_values "
+    "allow_deprecated_snowflake_conversion_functions "
     "allow_experimental_window_functions allow_experimental_correlated_subqueries allow_experimental_funnel_functions "
     "allow_experimental_nlp_functions allow_experimental_hash_functions allow_experimental_join_* "
     "allow_experimental_object_type allow_experimental_json_* allow_experimental_variant_type "
@@ -74,6 +77,7 @@ constexpr std::string_view kQuerySettings =
     "skip_unavailable_shards load_balancing max_parallel_replicas enable_parallel_replicas "
     "allow_experimental_parallel_reading_from_replicas select_sequential_consistency "
     "max_replica_delay_for_distributed_queries fallback_to_stale_replicas_for_distributed_queries "
+    "parallel_replicas_for_non_replicated_merge_tree parallel_replicas_local_plan receive_timeout send_timeout "
     // Inserts and formats.
     "async_insert* wait_for_async_insert* insert_deduplicat* insert_quorum* insert_null_as_default "
     "insert_allow_materialized_columns insert_keeper_max_retries deduplicate_* parallel_view_processing "
@@ -93,6 +97,8 @@ constexpr std::string_view kQuerySettings =
     "allow_experimental_refreshable_materialized_view allow_experimental_alter_materialized_view_structure "
     "allow_experimental_window_view allow_drop_detached apply_patch_parts exclude_materialize_* "
     "materialized_views_ignore_errors "
+    // Profiling.
+    "send_logs_level log_query_threads log_processors_profiles query_profiler_* "
     // Sizes of the query itself.
     "max_query_size max_ast_elements max_expanded_ast_elements max_subquery_depth max_temporary_columns "
     "max_hyperscan_* temporary_files_codec log_comment";
@@ -134,6 +140,14 @@ constexpr std::string_view kLimits =
     "max_bytes_in_* max_columns_to_read max_partitions_to_read max_temporary_data_on_disk_size_for_query "
     "max_execution_speed* max_network_bandwidth";
 
+constexpr std::string_view kHarmlessWhenOn =
+    "enable_analyzer allow_experimental_analyzer enable_global_with_statement log_queries check_table_dependencies "
+    "check_referential_table_dependencies";
+
+// With these the server stops a drop that is too large, or that would break another object.
+constexpr std::string_view kSafetyCatches =
+    "max_table_size_to_drop max_partition_size_to_drop check_table_dependencies check_referential_table_dependencies";
+
 // With a user or role they only hold that account back.
 constexpr std::string_view kAccountSettings = "readonly profile allow_ddl max_* *_overflow_mode";
 
@@ -146,10 +160,14 @@ bool listed(std::string_view patterns, std::string_view name) {
   });
 }
 
-// The gateway's own value of a limit. Zero if it has none.
+// The most that a limit may be. Zero for any. The gateway keeps time and counts rows itself, so a higher value of those
+// lifts only the server's limit, which is there for when the gateway is gone.
 double ceiling_of(std::string_view name, const Policy& policy) {
-  if (name == "max_execution_time") return std::chrono::duration<double>(policy.timeout).count();
-  if (name == "max_result_rows" || name == "limit") return static_cast<double>(policy.max_rows);
+  constexpr double kSeconds = 3600;
+  constexpr double kRows = 1e6;
+  const auto at_least = [](double own, double least) { return own == 0 ? 0 : std::max(own, least); };
+  if (name == "max_execution_time") return at_least(std::chrono::duration<double>(policy.timeout).count(), kSeconds);
+  if (name == "max_result_rows" || name == "limit") return at_least(static_cast<double>(policy.max_rows), kRows);
   if (name == "max_rows_to_read") return static_cast<double>(policy.max_scan_rows);
   return 0;
 }
@@ -165,17 +183,14 @@ Objection check_limit(const Setting& setting, const Policy& policy) {
   if (value >= least && value <= (ceiling == 0 ? 1e18 : ceiling)) return std::nullopt;
   return Refusal{"setting",
                  std::format("This value of {} would lift a limit. Leave it out, or give a number above 0{}.",
-                             shown(setting.name), ceiling == 0 ? "" : std::format(" and at most {}", ceiling))};
+                             shown(setting.name), ceiling == 0 ? "" : std::format(" and at most {:.0f}", ceiling))};
 }
 
-// Values that only repeat what the gateway relies on.
+// Values that lift nothing that the gateway relies on.
 bool is_harmless_value(const Setting& setting, const Policy& policy) {
   const std::string value = to_lower(setting.value.value_or(""));
-  if (listed("enable_analyzer allow_experimental_analyzer enable_global_with_statement log_queries", setting.name)) {
-    return value == "1" || value == "true";
-  }
-  if (setting.name == "result_overflow_mode") return value == "break" || value == "throw";
-  if (setting.name == "timeout_overflow_mode") return value == "throw";
+  if (listed(kHarmlessWhenOn, setting.name)) return value == "1" || value == "true";
+  if (listed("result_overflow_mode timeout_overflow_mode", setting.name)) return value == "break" || value == "throw";
   return setting.name == "read_overflow_mode" && (value == "throw" || policy.max_scan_rows == 0);
 }
 
@@ -190,9 +205,11 @@ Objection check_setting(const Setting& setting, bool reads_outside, const Policy
     if (setting.scope == Setting::Scope::Account && listed(kAccountSettings, name)) return std::nullopt;
     if (listed(kLimits, name)) return check_limit(setting, policy);
   }
-  return Refusal{"setting", std::format("The setting {} is not among those known to be harmless. Leave it out, or have "
-                                        "the operator add it to CHGATE_ALLOW_SETTINGS.",
-                                        shown(name))};
+  const std::string_view fault = listed(kSafetyCatches, name) ? "overrides a safety catch of the server"
+                                                              : "is not among those known to be harmless";
+  return Refusal{"setting",
+                 std::format("The setting {} {}. Leave it out, or have the operator add it to CHGATE_ALLOW_SETTINGS.",
+                             shown(name), fault)};
 }
 
 }  // namespace

@@ -165,7 +165,7 @@ policy::Decision decide_call(const Submission& submission, const policy::Judgeme
   } else if (!submission.database.empty()) {
     policy::Decision lookup = policy::decide_lookup(submission.database, {}, policy);
     if (lookup.verdict == Verdict::Deny) return lookup;
-    if (changes_something(statement) && std::ranges::contains(policy.protected_databases, submission.database)) {
+    if (changes_something(statement) && policy::is_protected(submission.database, policy)) {
       deny(decision, "protected-argument",
            std::format("The database {} is protected (CLICKHOUSE_PROTECTED_DATABASES): it can only be read.",
                        grammar::quote_name(submission.database)));

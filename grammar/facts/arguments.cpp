@@ -83,13 +83,27 @@ bool fixes_format(const Call& call) {
   });
 }
 
-// The first argument of a Replicated engine: columns, or the default path, which the table's own UUID makes unique.
-bool keeps_own_keeper_path(const Call& call) {
+// Whether a Keeper path is of a usual form that ends in the table's own name or holds its UUID. Another could be a
+// second table's, or lie inside it.
+bool is_own_keeper_path(std::string_view path, const Object& table) {
+  constexpr std::array kShared{"clickhouse", "tables",  "{installation}",  "{cluster}",
+                               "{layer}",    "{shard}", "{layer}-{shard}", "{uuid}"};
+  if (!path.starts_with('/')) return false;
+  auto parts = std::views::split(path.substr(1), '/') | std::ranges::to<std::vector<std::string>>();
+  const bool ends_in_name = parts.size() > 2 && (parts.back() == "{table}" || parts.back() == table.name) &&
+                            (parts.end()[-2] == "{database}" || parts.end()[-2] == table.database);
+  if (ends_in_name) parts.resize(parts.size() - 2);
+  return (ends_in_name || std::ranges::contains(parts, "{uuid}")) &&
+         std::ranges::all_of(parts, [&](const std::string& part) { return std::ranges::contains(kShared, part); });
+}
+
+// The first argument of a Replicated engine: columns, or a path.
+bool shares_no_rows(const Call& call, const Object& table) {
   const Argument& first = call.arguments.front();
-  const bool is_tuple = first.node.rule() == Rule::Parenthesized && first.node.children(Rule::Aliased).size() > 1;
   // A database has no columns, and reads a word as its path.
-  const bool is_column = first.kind == Argument::Kind::Word && call.what == "table engine";
-  return is_column || is_tuple || first.text == "/clickhouse/tables/{uuid}/{shard}";
+  if (call.what != "table engine") return false;
+  const bool is_tuple = first.node.rule() == Rule::Parenthesized && first.node.children(Rule::Aliased).size() > 1;
+  return first.kind == Argument::Kind::Word || is_tuple || is_own_keeper_path(first.text, table);
 }
 
 std::string not_a_literal(const Call& call) {
@@ -126,7 +140,7 @@ void Walker::follow(const Call& call, const Place& place) {
       if (arguments.size() > 3) add_reach(Reach::Kind::Outside, "remote form of the function", call.name);
       return follow_pair(call, std::max<size_t>(arguments.size(), 3) - 3, place);
     case Shape::Keeper:
-      if (arguments.empty() || keeps_own_keeper_path(call)) return;
+      if (arguments.empty() || shares_no_rows(call, home_)) return;
       return add_reach(Reach::Kind::Outside, "Keeper path of the engine", call.name);
     case Shape::Remote:
       add_reach(Reach::Kind::Outside, call.what, call.name);

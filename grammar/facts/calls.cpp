@@ -164,7 +164,7 @@ void Walker::visit_engine(Node node, const Place& place) {
   const std::optional<Callee> callee = of_database ? find_database_engine(name) : find_table_engine(name);
   if (!callee) return add_reach(Reach::Kind::Unknown, what, name);
   Place inner = place;
-  if (callee->shape == Shape::Table) inner.database = home_;
+  if (callee->shape == Shape::Table) inner.database = home_.database;
   const bool explained = out_.statement_class == StatementClass::Read;
   read_call(node, {what, name, *callee, explained ? Access::Read : callee->access}, inner);
 }

@@ -63,7 +63,7 @@ void Walker::visit_dictionary_source(Node source, const Place& place) {
     if (key == "QUERY" || key == "INVALIDATE_QUERY") read_dictionary_sql("", argument.text);
     if (key == "WHERE" || key == "UPDATE_FIELD") read_dictionary_sql("SELECT 1 WHERE ", argument.text);
   }
-  if (!values["TABLE"].empty()) add_object({values["DB"].empty() ? home_ : values["DB"], values["TABLE"]});
+  if (!values["TABLE"].empty()) add_object({values["DB"].empty() ? home_.database : values["DB"], values["TABLE"]});
   // With DB '' it is the server that picks the database.
   const auto empty_database = [&](Node option) { return equals_ignoring_case(option.value(), "DB"); };
   if (values["DB"].empty() && std::ranges::any_of(options, empty_database)) add_object({"", values["TABLE"]});

@@ -179,7 +179,11 @@ void Walker::visit_privileges(Node owner, const Place& place) {
     if (child.rule() == Rule::Privilege) {
       looks = looks && only_looks(child);
     } else if (child.rule() == Rule::AccessTarget) {
-      read_access_target(child, looks || owner.rule() == Rule::CheckGrant ? Access::Read : Access::Write, place);
+      // Taking a right away opens nothing, changes no object, and on *.* names none.
+      const bool revokes = owner.rule() == Rule::Revoke;
+      const bool changes = !looks && !revokes && owner.rule() != Rule::CheckGrant;
+      const bool everything = child.starts_with("*") && child.token_count() == 3;
+      if (!revokes || !everything) read_access_target(child, changes ? Access::Write : Access::Read, place);
       looks = true;
     } else {
       visit(child, owner, place);

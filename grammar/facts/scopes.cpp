@@ -29,6 +29,11 @@ Node first_select(Node query) {
   return query;
 }
 
+bool is_flat_union(Node query) {
+  return std::ranges::all_of(query.children(),
+                             [](Node part) { return part.rule() == Rule::Select || part.has("UNION"); });
+}
+
 bool is_with_alias(std::string_view name, const Scope* scope) {
   while (scope && !scope->aliases.contains(name)) scope = scope->parent;
   return scope != nullptr;
@@ -61,7 +66,9 @@ void Walker::visit_query(Node query, const Place& place, const Scope* inherited)
     } else if (inherited && !branch.child(Rule::WithClause)) {
       Place borrowing = place;
       borrowing.scope = inherited;
-      borrowing.unsure = true;
+      // A dictionary's query cannot be edited, and runs as a statement of its own.
+      const bool plain = depth_ > 0 && kind_ == Rule::Query && lent && !lent->recursive && is_flat_union(query);
+      borrowing.unsure = place.unsure || !plain;
       visit(branch, query, borrowing);
     } else {
       visit(branch, query, place);
@@ -91,7 +98,9 @@ void Walker::visit_with_owner(Node owner, Place place) {
 }
 
 void Walker::visit_common_table(Node table, Scope& scope, Place place) {
-  cte_uses_.push_back({.node = *table.first_child(), .name = table.value(), .database = place.database});
+  const std::string name = table.value();
+  cte_uses_.push_back({.node = *table.first_child(), .name = name, .database = place.database});
+  if (place.feeds) place.feeds = name;
   place.in_cte = true;
   // In a view, ClickHouse qualifies every bare table but these.
   place.pinned = place.pinned || (place.stored && scope.recursive);
@@ -103,7 +112,7 @@ void Walker::visit_common_table(Node table, Scope& scope, Place place) {
 void Walker::visit_from(Node from, Place place) {
   for (const Node source : from.children()) {
     visit(source, from, place);
-    place.feeds_view = false;
+    place.feeds.reset();
   }
 }
 
@@ -121,7 +130,7 @@ void Walker::read_table(Node node, const Path& path, const Place& place) {
   } else if (path.size() == 1 && out_.statement_class != StatementClass::Read) {
     if (std::optional<Edit> edit = replace(node, qualified_sql(table))) qualifiers_.push_back(std::move(*edit));
   }
-  if (place.feeds_view) out_.triggers.push_back(table);
+  if (place.feeds) feeds_[std::string(*place.feeds)].tables.push_back(table);
   add_object(std::move(table));
 }
 
@@ -138,6 +147,12 @@ bool Walker::refer_to_cte(Node node, const std::string& name, bool needs_alias, 
     const bool defined_earlier = definition.end_token() <= node.first_token();
     ctes_in_doubt_ = ctes_in_doubt_ || place.unsure || !defined_earlier;
     cte_uses_.push_back({node, name, place.pinned ? "" : place.database, needs_alias});
+    if (place.feeds) {
+      Feed& feed = feeds_[std::string(*place.feeds)];
+      feed.ctes.push_back(name);
+      // When it looks for a view's source, ClickHouse knows only the earlier CTEs.
+      if (!defined_earlier) feed.tables.push_back({std::string(place.database), name});
+    }
     return true;
   }
   return false;
@@ -152,12 +167,27 @@ void Walker::add_cte_doubts() {
     const std::string renamed = quote_name("cte:" + use.name) + (use.needs_alias ? " AS " + quote_name(use.name) : "");
     if (std::optional<Edit> edit = replace(use.node, renamed)) {
       doubt.edits.push_back(std::move(*edit));
+    } else if (doubt.table.database.empty()) {
+      note(out_.unscoped,
+           "inside a string, the CTE " + abbreviate(use.name, 100) + " can pass for a table here. Use a subquery");
     } else {
       add_object(doubt.table);
     }
   }
   for (auto& [name, doubt] : doubts) {
     if (!doubt.edits.empty()) out_.doubts.push_back(std::move(doubt));
+  }
+}
+
+// CTEs that share a name count as one.
+void Walker::add_triggers() {
+  std::vector<std::string> pending{""};
+  while (!pending.empty()) {
+    const auto feed = feeds_.extract(pending.back());
+    pending.pop_back();
+    if (!feed) continue;
+    out_.triggers.append_range(feed.mapped().tables);
+    pending.append_range(feed.mapped().ctes);
   }
 }
 
@@ -193,12 +223,17 @@ void Walker::read_in_name(Node site, Node name, const Place& place, int& budget)
   // In a stored expression an alias can be a function's parameter, and so stand for any table.
   if (bare && alias && place.pinned) return add_doubt(site, {"", path->front()}, false);
 
-  const bool may_be_a_column = !place.pinned && place.sources && (bare || names_a_source(place.sources, path->front()));
+  // One looks for a column's value in a table, and for a constant in an array such as the Nested `items.sku`.
+  const bool mutates = kind_ == Rule::AlterTable || kind_ == Rule::Update || kind_ == Rule::Delete;
+  const bool may_be_nested = !bare && place.seeks_string && (place.sources || mutates);
+  const bool may_be_a_column =
+      may_be_nested || (!place.pinned && place.sources && (bare || names_a_source(place.sources, path->front())));
   Object table{bare ? std::string(place.database) : path->front(), path->back()};
   const bool through_alias = bare && (alias || name != site);
   if (may_be_a_column || through_alias) return add_doubt(site, std::move(table), !through_alias);
+  if (!bare) out_.possible_columns.push_back(std::move(table));
   Place reading = place;
-  reading.feeds_view = false;
+  reading.feeds.reset();
   read_table(name, *path, reading);
 }
 
@@ -211,11 +246,11 @@ bool Walker::names_a_source(const Sources* sources, const std::string& name) {
   return false;
 }
 
-// Inside a call, a name can only be a value.
+// Inside a call, a name can only be a value. Unlike identity(), this one leaves a constant tuple constant.
 void Walker::add_doubt(Node site, Object table, bool by_schema) {
   std::optional<Edit> edit = replace(site, "");
   if (!edit) return add_object(std::move(table));
-  edit->text = "identity(" + forward_->piece(site.first_token(), site.end_token(), {}) + ")";
+  edit->text = "coalesce(" + forward_->piece(site.first_token(), site.end_token(), {}) + ")";
   out_.doubts.push_back({std::move(table), {std::move(*edit)}, by_schema});
 }
 

@@ -58,6 +58,14 @@ bool stores_expressions(Rule statement) {
   }
 }
 
+// Or a parameter.
+bool follows_a_string(Node in_operand) {
+  const syntax::Tree& tree = in_operand.tree();
+  uint32_t token = in_operand.first_token() - 2;
+  if (token > 0 && tree.is(token, "NOT")) --token;
+  return tree.tokens[token].kind == syntax::TokenKind::String || tree.is(token, "}");
+}
+
 Place opened(Place place) {
   place.open = true;
   return place;
@@ -65,13 +73,13 @@ Place opened(Place place) {
 
 Place inside_definition_query(Node parent, Place place) {
   if (parent.rule() == Rule::ModifyQuery) {
-    place.feeds_view = true;
+    place.feeds = "";
     return place;
   }
   place.pinned = false;
   if (parent.rule() != Rule::CreateView) return place;
   const bool continuous = parent.has("MATERIALIZED") || parent.has("WINDOW") || parent.has("LIVE");
-  place.feeds_view = continuous && !parent.child(Rule::Refresh);
+  if (continuous && !parent.child(Rule::Refresh)) place.feeds = "";
   // A plain view keeps its placeholders, and whoever reads it fills them.
   if (!continuous) place.parameters = &kNoParameters;
   return place;
@@ -82,6 +90,7 @@ Place inside_definition_query(Node parent, Place place) {
 void Walker::run(std::string_view database) {
   visit_statement(statement_, Place{.parameters = &context_.parameters, .database = database, .open = depth_ > 0});
   if (ctes_in_doubt_) add_cte_doubts();
+  if (!feeds_.empty()) add_triggers();
   if (has_lambda_) check_lambda_names();
 }
 
@@ -91,8 +100,8 @@ void Walker::visit_statement(Node statement, Place place) {
   if (depth_ == 0 && stores_expressions(kind_)) {
     const std::optional<Node> table = body.child(Rule::Table);
     const auto target = table ? read_object(*table, place.database, *place.parameters) : std::nullopt;
-    home_ = target ? target->database : std::string(place.database);
-    if (resolves_at_home(kind_)) place.database = home_;
+    home_ = target.value_or(Object{std::string(place.database), ""});
+    if (resolves_at_home(kind_)) place.database = home_.database;
     place.stored = place.pinned = place.unsure = true;
     place.open = kind_ == Rule::RowPolicyStatement || kind_ == Rule::MaskingPolicyStatement;
   }
@@ -123,7 +132,7 @@ void Walker::visit(Node node, Node parent, const Place& place) {
       Place inner = place;
       inner.unsure = place.unsure || node.rule() == Rule::ColumnTransformer || node.child(Rule::Alias);
       inner.pinned = place.pinned || (place.stored && node.rule() == Rule::ColumnTransformer);
-      inner.feeds_view = false;
+      inner.feeds.reset();
       return visit_children(node, inner);
     }
     case Rule::Lambda:
@@ -151,9 +160,12 @@ void Walker::visit(Node node, Node parent, const Place& place) {
     }
     case Rule::FromClause:
       return visit_from(node, place);
-    case Rule::InOperand:
-      visit_in_operand(node, place);
+    case Rule::InOperand: {
+      Place inner = place;
+      inner.seeks_string = follows_a_string(node);
+      visit_in_operand(node, inner);
       break;
+    }
     case Rule::Table:
       return parent.rule() == Rule::TableExpression ? visit_source(node, parent, place)
                                                     : visit_target(node, parent, place);

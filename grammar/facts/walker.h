@@ -44,7 +44,9 @@ struct Place {
   bool in_cte = false;
   // In a lambda, or in text that ClickHouse pastes into a query. Whoever uses it can bind any name, a function's too.
   bool open = false;
-  bool feeds_view = false;  // An insert into a table here runs a materialized view.
+  bool seeks_string = false;  // After `'a' IN`.
+  // Set where an insert into a table runs a materialized view, if the view reads from this CTE. Empty outside CTEs.
+  std::optional<std::string_view> feeds;
 };
 
 struct Argument {
@@ -108,6 +110,7 @@ class Walker {
   bool names_a_source(const Sources* sources, const std::string& name);
   void add_doubt(Node site, Object table, bool by_schema);
   void add_cte_doubts();
+  void add_triggers();
 
   // calls.cpp: functions, table functions and engines.
   void visit_function(Node node, const Place& place);
@@ -154,16 +157,23 @@ class Walker {
     bool needs_alias = false;
   };
 
+  // What a materialized view's query, or one of its CTEs, reads first.
+  struct Feed {
+    std::vector<Object> tables;
+    std::vector<std::string> ctes;
+  };
+
   Node statement_;
   const Context& context_;
   const Forward* forward_;
   Statement& out_;
   int depth_;
   Rule kind_ = Rule::Statement;
-  std::string home_;  // The database of the statement's first object.
+  Object home_;  // The statement's first object.
   std::optional<Aliases> aliases_;
   std::vector<CteUse> cte_uses_;                            // Definitions and references.
   std::map<uint32_t, std::set<std::string>> source_names_;  // By FROM clause.
+  std::map<std::string, Feed, std::less<>> feeds_;          // By `Place::feeds`.
   bool ctes_in_doubt_ = false;
   bool has_lambda_ = false;
   std::vector<Edit> qualifiers_;

@@ -124,7 +124,7 @@ class Script {
     }
     for (const std::string& name : *policy_.databases) {
       grant(kReading, quote_name(name) + ".*");
-      if (!std::ranges::contains(policy_.protected_databases, name)) grant(changing, quote_name(name) + ".*");
+      if (!is_protected(name, policy_)) grant(changing, quote_name(name) + ".*");
     }
   }
 

@@ -95,6 +95,8 @@ test('with a hidden default database, CTEs, aliases and IN columns give the answ
     'WITH RECURSIVE salaries AS (SELECT 1 AS a UNION ALL SELECT a + 1 FROM salaries WHERE a < 4) SELECT sum(a) AS n FROM salaries',
     'WITH (1, 2) AS salaries SELECT countIf(id IN salaries) AS n FROM shop.orders',
     "SELECT id AS n FROM shop.orders o WHERE 'new' IN tags AND 'gift' NOT IN o.tags",
+    "SELECT id AS n FROM shop.orders WHERE 'A1' IN items.sku",
+    'SELECT sum(id) AS n FROM (SELECT id, (1, 2) AS salaries FROM shop.orders WHERE id IN salaries)',
   ]) {
     const expected = await engine.sql(sql, { database: 'hr' });
     assert.equal((await gateway.json('query', { sql })).data.map(({ n }) => n).join('\n'), expected, sql);
@@ -119,11 +121,17 @@ test('SHOW lists only what is in scope, and errors name nothing else', async (t)
   assert.match(await gateway.error('query', { sql: 'SELECT * FROM order' }), /Maybe you meant shop\.orders/);
 });
 
+test('the database argument of a change is protected in any case', async (t) => {
+  const gateway = await connect(t, { ...engine.tiered, CLICKHOUSE_MODE: 'read-write', CLICKHOUSE_PROTECTED_DATABASES: 'LEDGER' });
+  assert.match(await gateway.error('execute', { sql: 'OPTIMIZE TABLE scratch.notes', database: 'ledger' }), /is protected/);
+});
+
 test('the row cap is exact for any shape of query', async (t) => {
   const random = seeded(1);
   const shapes = [
     (n) => `SELECT number FROM numbers(${n})`,
     (n) => `SELECT number FROM numbers(${n}) SETTINGS max_block_size = 2`,
+    (n) => `SELECT number FROM numbers(${n}) SETTINGS max_result_rows = 100000, limit = 100000`,
     (n) => `(SELECT number FROM numbers(${n >> 1})) UNION ALL SELECT number FROM numbers(${n - (n >> 1)}) -- end`,
     (n) => `SELECT number FROM numbers(${n + 100}) EXCEPT SELECT number FROM numbers(100)`,
     (n) => `WITH c AS (SELECT 1 AS a FROM numbers(${n})) SELECT a FROM c ORDER BY a LIMIT 1 WITH TIES FORMAT CSV`,

@@ -89,6 +89,11 @@ TEST(Scope, OnlyAStatementInScopeHasTextToForward) {
   EXPECT_EQ(hidden.forward, "");
 }
 
+TEST(Scope, ARefusalAfterInSaysHowToWriteAColumn) {
+  EXPECT_THAT(judged("SELECT 1 FROM orders WHERE 1 IN items.qty").decision.reason, HasSubstr("has()"));
+  EXPECT_THAT(judged("SELECT 1 FROM items.qty").decision.reason, Not(HasSubstr("has()")));
+}
+
 TEST(Scope, ServerWideCommandsStopAtADatabaseThatTheOperatorProtects) {
   Policy policy{.mode = Mode::Admin};
   for (const char* sql : {"SYSTEM STOP MERGES", "GRANT ALL ON *.* TO a", "KILL MUTATION WHERE 1"}) {
@@ -98,6 +103,7 @@ TEST(Scope, ServerWideCommandsStopAtADatabaseThatTheOperatorProtects) {
     EXPECT_EQ(rule_of(sql, policy), "protected") << sql;
   }
   EXPECT_EQ(rule_of("CREATE DATABASE LEDGER", policy), "protected");
+  EXPECT_EQ(rule_of("REVOKE ALL ON *.* FROM a", policy), "allowed");
 }
 
 TEST(Scope, DeniedTablesCloseTheSystemTablesThatDescribeThem) {
@@ -140,7 +146,7 @@ TEST(Forward, IsRewrittenOnlyToRuleOutAHiddenTable) {
   EXPECT_EQ(judged(sql).decision.forward, sql);
   EXPECT_THAT(judged(sql).statement.objects, ElementsAre(Object{"scratch", "notes"}, Object{"shop", "a"}));
   const Judgement confined = judged(sql, {.databases = std::vector<std::string>{"scratch"}});
-  EXPECT_EQ(confined.decision.forward, "SELECT 1 FROM scratch.notes WHERE 1 IN identity(a)");
+  EXPECT_EQ(confined.decision.forward, "SELECT 1 FROM scratch.notes WHERE 1 IN coalesce(a)");
   EXPECT_THAT(confined.statement.objects, ElementsAre(Object{"scratch", "notes"}));
 }
 
