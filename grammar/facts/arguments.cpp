@@ -123,6 +123,8 @@ void Walker::follow(const Call& call, const Place& place) {
       if (arguments.empty() && call.what == "function") return note(out_.unfixed, not_a_literal(call));
       if (arguments.empty() || (!place.open && is_row(arguments.front().node))) return;
       return follow_structure(call, arguments.front());
+    case Shape::Aggregate:
+      return follow_aggregate(call);
     case Shape::Format:
       return follow_format(call, place);
     case Shape::Merge:
@@ -263,6 +265,17 @@ void Walker::follow_format(const Call& call, const Place& place) {
   if (detected && !data.text.contains('(')) return;
   if (!embed("INSERT INTO t VALUES " + data.text, Rule::Insert, place.stored ? "" : context_.default_database)) {
     note(out_.unfixed, "the data of format() can hold SQL, and does not parse as rows of VALUES. Name another format");
+  }
+}
+
+void Walker::follow_aggregate(const Call& call) {
+  if (call.arguments.empty() || call.arguments.front().kind != Argument::Kind::Text) {
+    return note(out_.unfixed, not_a_literal(call));
+  }
+  const std::string& function = call.arguments.front().text;
+  const size_t parameters = function.find('(');
+  if (parameters != std::string::npos && !embed("SELECT tuple" + function.substr(parameters), Rule::Query, "")) {
+    note(out_.unfixed, "the function's parameters in " + call.name + " can hold SQL, and do not parse");
   }
 }
 

@@ -31,11 +31,6 @@ bool is_assignment(Node argument) {
          expression.tree().is(name->end_token(), "=");
 }
 
-bool has_alias_outside_queries(Node node) {
-  if (node.rule() == Rule::Alias) return true;
-  return node.rule() != Rule::Select && std::ranges::any_of(node.children(), has_alias_outside_queries);
-}
-
 bool names_nothing(Shape shape) { return shape == Shape::Local || shape == Shape::Structure || shape == Shape::Format; }
 
 }  // namespace
@@ -49,7 +44,6 @@ void Walker::visit_function(Node node, const Place& place) {
     if (!decoded) return open_parameter();
   }
   const std::string_view name = decoded ? decoded->front() : tree.text(node.first_token());
-  if (name == "lambda") note(out_.unfixed, "lambda() binds names that look like columns. Write x -> ...");
   const std::optional<Callee> callee = find_function(name);
   if (!callee) return;
   if (callee->shape != Shape::HigherOrder && callee->shape != Shape::In) {
@@ -84,38 +78,12 @@ void Walker::visit_higher_order(Node arguments, const Place& place) {
   if (!path) return open_parameter();
   const std::string function = join(*path, ".");
   const Aliases::Meanings* alias = aliases().find(function);
-  if (alias && (kind_ == Rule::CreateFunction || !alias->names.empty())) {
+  // In a SQL function any name can be the parameter of another that calls it.
+  if (kind_ == Rule::CreateFunction || (alias && !alias->names.empty())) {
     note(out_.unfixed, abbreviate(function, 100) + " can stand for any function. Write a lambda in its place");
   }
   const std::optional<Callee> callee = find_function(function);
   if (callee && callee->shape != Shape::HigherOrder) follow({"function", function, *callee}, place);
-}
-
-// In a view or table, ClickHouse pastes a function's body in place of each call, after the policy has seen that call.
-void Walker::visit_function_definition(Node definition, const Place& place) {
-  const std::string name = definition.child(Rule::Name)->value();
-  if (name.contains('.') || name == "headers" || find_table_function(name) || find_table_engine(name) ||
-      find_database_engine(name)) {
-    note(out_.unfixed, "a function of this name could stand in for a table function or an engine. Choose another");
-  }
-  const std::optional<Node> expression = definition.child(Rule::Expression);
-  if (!expression) return;
-  const Node lambda = unwrap(*expression);
-  const std::optional<Node> body = lambda.rule() == Rule::Lambda ? lambda.child(Rule::Expression) : std::nullopt;
-  if (!body || bare_name(*body) || has_alias_outside_queries(*body)) {
-    return note(out_.unfixed,
-                "a function that is a bare name, or defines an alias, can turn a column into a table or a "
-                "call. Write a lambda that computes a value, without AS");
-  }
-  if (aliases().hide_a_list()) {
-    note(out_.unfixed, "a function that gives a matcher or untuple() moves the arguments beside it. Give a tuple");
-  }
-  for (const Node parameter : lambda.first_child()->children()) {
-    // It would be pasted over a qualified table, or over a renamed CTE.
-    if (parameter.value().find_first_of(".:") == std::string::npos) continue;
-    note(out_.unfixed, "a parameter with a dot or a colon in its name can stand for a table. Rename it");
-  }
-  visit_in_operand(*body, place);
 }
 
 void Walker::visit_table_function(Node node, Node parent, const Place& place) {

@@ -49,6 +49,7 @@ const Names kFunctions{
      "arrayLastOrNull arrayMap arrayMax arrayMin arrayPartialReverseSort arrayPartialSort arrayProduct "
      "arrayReverseFill arrayReverseSort arrayReverseSplit arraySort arraySplit arraySum arrayTopK mapAll mapApply "
      "mapExists mapFilter mapPartialReverseSort mapPartialSort mapReverseSort mapSort"},
+    {{Aggregate}, "arrayReduce arrayReduceInRanges initializeAggregation"},
     {{Structure}, "structureToCapnProtoSchema structureToProtobufSchema"},
     {{File}, "file"},
     {{Outside},

@@ -12,6 +12,7 @@ namespace chgate::grammar::facts {
 enum class Shape {
   Local,          // Its arguments name nothing.
   Structure,      // (['a UInt8, b String'], ...): columns, whose defaults are expressions.
+  Aggregate,      // ('quantile(0.5)', ...): a function, whose parameters are expressions.
   Format,         // ([format, [structure,]] data)
   Query,          // (SELECT ...), out of the reach of CTEs.
   Merge,          // ([database,] pattern)

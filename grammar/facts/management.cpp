@@ -50,17 +50,25 @@ std::vector<Node> required_values(Node where, std::string_view column) {
   return {};
 }
 
+// A matcher, or a SQL function, can reach a column without naming it.
+bool is_constant(Node node) {
+  if (node.rule() == Rule::ColumnReference) return !bare_name(node);
+  const bool is_opaque_call = node.rule() == Rule::FunctionCall && !gives_no_string(node.value()) &&
+                              !is_call_of(node, "currentDatabase") && !is_call_of(node, "currentUser");
+  return node.rule() != Rule::Asterisk && !is_opaque_call && std::ranges::all_of(node.children(), is_constant);
+}
+
 // Whether a condition only compares columns with constants. Anything else can fail on a row that another term leaves
 // out, and the error tells of that row.
 bool only_compares(Node where) {
   const Node condition = unwrap(where);
-  if (condition.rule() == Rule::ColumnReference || !mentions_a_name(condition)) return true;
+  if (condition.rule() == Rule::ColumnReference || is_constant(condition)) return true;
   if (condition.rule() != Rule::Expression || has_any(condition, {"IS", "?", "BETWEEN"})) return false;
   const auto is_any = [&](uint32_t token, std::initializer_list<std::string_view> words) {
     return std::ranges::any_of(words, [&](std::string_view word) { return condition.tree().is(token, word); });
   };
   return std::ranges::all_of(condition.children(), [&](Node operand) {
-    if (!mentions_a_name(operand)) return true;
+    if (is_constant(operand)) return true;
     uint32_t start = operand.first_token();
     while (start > condition.first_token() && is_any(start - 1, {"NOT"})) --start;
     if (start > condition.first_token() && !is_any(start - 1, {"AND", "OR"})) return false;

@@ -29,6 +29,13 @@ bool is_transparent(Node node, Node child) {
   }
 }
 
+// ClickHouse's parser turns TRIM(BOTH '' FROM x) into x.
+bool trims_nothing(Node node) {
+  if (node.rule() != Rule::SpecialCall || !node.starts_with("TRIM") || !node.has("FROM")) return false;
+  const Node characters = unwrap(*node.first_child());
+  return is_string(characters) && characters.value().empty();
+}
+
 std::optional<std::string> unescape(std::string_view text) {
   std::string value;
   for (size_t index = 0; index < text.size(); ++index) {
@@ -44,14 +51,21 @@ std::optional<std::string> unescape(std::string_view text) {
   return value;
 }
 
-}  // namespace
+bool gives_a_list(Node lambda_part) {
+  return lambda_part.rule() == Rule::Arguments ? std::ranges::any_of(lambda_part.children(), expands)
+                                               : expands(lambda_part);
+}
 
 bool mentions_a_name(Node node) {
   if (node.rule() == Rule::ColumnReference) return bare_name(node).has_value();
   return std::ranges::any_of(node.children(), mentions_a_name);
 }
 
+}  // namespace
+
 bool is_call_of(Node node, std::string_view name) { return node.rule() == Rule::FunctionCall && node.value() == name; }
+
+bool is_lambda(Node node) { return node.rule() == Rule::Lambda || is_call_of(node, "lambda"); }
 
 bool expands(Node expression) {
   const Node node = unwrap(expression);
@@ -70,6 +84,7 @@ bool is_string(Node literal) {
 
 Node unwrap(Node expression) {
   for (;;) {
+    if (trims_nothing(expression)) expression = expression.children(Rule::Aliased).back();
     const std::optional<Node> child = expression.first_child();
     if (!child || !is_transparent(expression, *child)) return expression;
     expression = *child;
@@ -149,9 +164,9 @@ void Aliases::add_children(Node parent, const Parameters& parameters) {
         aliases_by_name_.emplace(join(read_path(*name, parameters).value_or(Path{}), "."), alias->front());
       }
       meanings.constant = meanings.constant && !mentions_a_name(previous);
-      meanings.lambda = meanings.lambda || unwrap(previous).rule() == Rule::Lambda;
+      meanings.lambda = meanings.lambda || is_lambda(unwrap(previous));
     }
-    hide_a_list_ = hide_a_list_ || (alias && expands(previous)) || (parent.rule() == Rule::Lambda && expands(node));
+    hide_a_list_ = hide_a_list_ || (alias && expands(previous)) || (is_lambda(parent) && gives_a_list(node));
     previous = node;
   }
 }

@@ -20,12 +20,12 @@ using Path = std::vector<std::string>;  // The decoded parts of a dotted name.
 bool contains(Node node, Rule rule);  // At any depth.
 bool is_string(Node literal);
 bool is_call_of(Node node, std::string_view name);
-bool mentions_a_name(Node node);  // At any depth.
+bool is_lambda(Node node);  // `x -> y`, or `lambda(tuple(x), y)`.
 
 // Whether an expression becomes any number of arguments, and so moves the others.
 bool expands(Node expression);
 
-// An expression without the alias, brackets and plus signs that ClickHouse drops.
+// An expression without the alias, brackets, plus signs and empty TRIM that ClickHouse drops.
 Node unwrap(Node expression);
 
 // The name that an expression is, if it is nothing more.

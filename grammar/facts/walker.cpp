@@ -135,9 +135,6 @@ void Walker::visit(Node node, Node parent, const Place& place) {
       inner.feeds.reset();
       return visit_children(node, inner);
     }
-    case Rule::Lambda:
-      has_lambda_ = true;
-      return visit_children(node, opened(place));
     case Rule::Query: {
       const Rule owner = parent.rule();
       const bool defines = owner == Rule::CreateView || owner == Rule::TableSource || owner == Rule::ModifyQuery;
@@ -146,6 +143,12 @@ void Walker::visit(Node node, Node parent, const Place& place) {
     case Rule::Select:
     case Rule::Insert:
       return visit_with_owner(node, place);
+    case Rule::ValuesData: {
+      // ClickHouse reads the rows apart from the statement, and its WITH.
+      Place inner = place;
+      inner.scope = nullptr;
+      return visit_children(node, inner);
+    }
     case Rule::Explain: {
       Place inner = place;
       inner.scope = nullptr;
@@ -171,7 +174,12 @@ void Walker::visit(Node node, Node parent, const Place& place) {
                                                     : visit_target(node, parent, place);
     case Rule::Database:
       return visit_target(node, parent, place);
+    case Rule::Lambda:
     case Rule::FunctionCall:
+      if (is_lambda(node)) {
+        has_lambda_ = true;
+        return visit_children(node, opened(place));
+      }
       visit_function(node, place);
       break;
     case Rule::CreateFunction:

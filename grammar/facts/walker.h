@@ -116,7 +116,6 @@ class Walker {
   void visit_function(Node node, const Place& place);
   void visit_higher_order(Node arguments, const Place& place);
   void check_lambda_names();
-  void visit_function_definition(Node definition, const Place& place);
   void visit_table_function(Node node, Node parent, const Place& place);
   void read_table_function(Node node, Access access, bool kept, const Place& place);
   void read_view_call(Node node, const Path& path, const Place& place);
@@ -133,8 +132,12 @@ class Walker {
   void follow_merge(const Call& call, const Place& place);
   void follow_remote(const Call& call, const Place& place);
   void follow_format(const Call& call, const Place& place);
+  void follow_aggregate(const Call& call);
   void follow_structure(const Call& call, const Argument& structure);
   void follow_location(const Call& call, const Place& place);
+
+  // functions.cpp
+  void visit_function_definition(Node definition, const Place& place);
 
   // dictionaries.cpp
   void visit_dictionary_source(Node source, const Place& place);

@@ -81,6 +81,7 @@ const rules = {
   value: [
     "'text'", "'text'", '(SELECT max(body) FROM <source>)', '(SELECT max(body) FROM <source>)', 'toString(<found>)',
     'toString(<found>)', "dictGet(<dictionary>, 'body', toUInt64(1))", "joinGet('<database>.lookup', 'body', toUInt64(1))",
+    "toString(arrayReduce($p$topK(toInt8(dictGet('<database>.pay', 'body', 1)))$p$, [1]))",
     'arrayMap(x -> <value>, [1])[1]', "if(1, <value>, '')", "concat('-- ', <value>, ' /*')",
   ],
   dictionary: ["'scratch.pay'", 'scratch.pay', "'<database>.pay'", 'pay', "'pay'", "concat('h', 'r.pay')"],
@@ -89,7 +90,7 @@ const rules = {
     'arrayFilter(n -> <in>, arrayMap(i -> toInt64(777000 + i), range(materialize(3))))',
   ],
   in: ['n IN <set>', 'n GLOBAL IN ((+<set>))', 'globalNullIn(n, <set>)', 'n IN same(<set>)', 'among(n, <set>)', 'in()(n, <set>)'],
-  set: ['scratch.amounts', 'amounts', 'amounts', 'a', 'hr.amounts', '(1, 2)'],
+  set: ['scratch.amounts', 'amounts', 'amounts', 'a', 'hr.amounts', '(1, 2)', "TRIM(BOTH '' FROM <set>)"],
   made: ['scratch.t1', 'scratch.t2', 'shop.t3'],
   fresh: ['<made>', '<made>', '<made>', '<made>', 'ledger.t4', 't5'],
   rows: ['SELECT * FROM (<query>) LIMIT 3'],

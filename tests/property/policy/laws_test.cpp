@@ -83,6 +83,9 @@ const Texts kNamingExpressions{
     "(1 IN ~.t)",
     "(1 GLOBAL NOT IN ((+~.t AS a)))",
     "notNullIn(1, ~.t)",
+    "notNullIn()(1, ~.t)",
+    "(1 IN TRIM(BOTH '' FROM ~.t))",
+    "arrayReduce('topK(1 IN ~.t)', [1])",
     "dictGet('~.t', 'a', 1)",
     "dictHas(~.t, 1)",
     "joinGet(`~.t`, 'a', 1)",
@@ -222,7 +225,9 @@ TEST(Laws, AForbiddenReferenceIsRefusedWhereverItStands) {
     const Decision permitted = decision("scratch");
     RC_LOG() << form << '\n' << permitted.reason << '\n';
     const bool word_in_data = form.contains("notes VALUES") && (form.contains("dictHas") || form.contains("joinGet"));
-    RC_ASSERT(permitted.verdict == Verdict::Allow || word_in_data || form.starts_with("KILL") ||
+    const bool word_in_lambda =
+        (form.contains("loop(") || form.contains("format(")) && (form.contains("->") || form.contains("POLICY"));
+    RC_ASSERT(permitted.verdict == Verdict::Allow || word_in_data || word_in_lambda || form.starts_with("KILL") ||
               (form.starts_with("CREATE FUNCTION") && form.contains("AS a")));
     RC_ASSERT(decision("hr").verdict == Verdict::Deny);
     RC_ASSERT(decision("hr").rule != "syntax");
