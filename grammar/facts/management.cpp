@@ -50,6 +50,35 @@ std::vector<Node> required_values(Node where, std::string_view column) {
   return {};
 }
 
+// A matcher, or a SQL function, can reach a column without naming it.
+bool is_constant(Node node) {
+  if (node.rule() == Rule::ColumnReference) return !bare_name(node);
+  const bool is_opaque_call = node.rule() == Rule::FunctionCall && !gives_no_string(node.value()) &&
+                              !is_call_of(node, "currentDatabase") && !is_call_of(node, "currentUser");
+  return node.rule() != Rule::Asterisk && !is_opaque_call && std::ranges::all_of(node.children(), is_constant);
+}
+
+// Whether a condition only compares columns with constants. Anything else can fail on a row that another term leaves
+// out, and the error tells of that row.
+bool only_compares(Node where) {
+  const Node condition = unwrap(where);
+  if (condition.rule() == Rule::ColumnReference || is_constant(condition)) return true;
+  if (condition.rule() != Rule::Expression || has_any(condition, {"IS", "?", "BETWEEN"})) return false;
+  const auto is_any = [&](uint32_t token, std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return condition.tree().is(token, word); });
+  };
+  return std::ranges::all_of(condition.children(), [&](Node operand) {
+    if (is_constant(operand)) return true;
+    uint32_t start = operand.first_token();
+    while (start > condition.first_token() && is_any(start - 1, {"NOT"})) --start;
+    if (start > condition.first_token() && !is_any(start - 1, {"AND", "OR"})) return false;
+    const uint32_t next = operand.end_token();
+    if (next == condition.end_token() || is_any(next, {"AND", "OR"})) return only_compares(operand);
+    return operand.rule() == Rule::ColumnReference &&
+           is_any(next, {"=", "==", "!=", "<>", "<", "<=", ">", ">=", "LIKE", "ILIKE", "IN", "NOT"});
+  });
+}
+
 bool only_looks(Node privilege) {
   const auto is = [&](const char* word) { return privilege.starts_with(word); };
   return std::ranges::any_of(std::array{"SELECT", "SHOW", "dictGet", "EXISTS", "USAGE"}, is);
@@ -118,6 +147,9 @@ void Walker::visit_kill(Node kill, const Place& place) {
     bounded = bounded && argument.kind == Argument::Kind::Text;
     names.push_back(std::move(argument.text));
   }
+  if (bounded && !only_compares(*kill.child(Rule::WhereClause)->first_child())) {
+    note(out_.unscoped, "an error in this condition can show any row. Only compare columns with constants");
+  }
   if (of_query) {
     if (!bounded) note(out_.unscoped, "this KILL can match, and show, any query. Use WHERE query_id = '...'");
     return;
@@ -155,7 +187,11 @@ void Walker::visit_privileges(Node owner, const Place& place) {
     if (child.rule() == Rule::Privilege) {
       looks = looks && only_looks(child);
     } else if (child.rule() == Rule::AccessTarget) {
-      read_access_target(child, looks || owner.rule() == Rule::CheckGrant ? Access::Read : Access::Write, place);
+      // Taking a right away opens nothing, changes no object, and on *.* names none.
+      const bool revokes = owner.rule() == Rule::Revoke;
+      const bool changes = !looks && !revokes && owner.rule() != Rule::CheckGrant;
+      const bool everything = child.starts_with("*") && child.token_count() == 3;
+      if (!revokes || !everything) read_access_target(child, changes ? Access::Write : Access::Read, place);
       looks = true;
     } else {
       visit(child, owner, place);

@@ -1,6 +1,9 @@
 #include "grammar/facts/names.h"
 
 #include <algorithm>
+#include <set>
+
+#include "common/text.h"
 
 namespace chgate::grammar::facts {
 namespace {
@@ -26,6 +29,13 @@ bool is_transparent(Node node, Node child) {
   }
 }
 
+// ClickHouse's parser turns TRIM(BOTH '' FROM x) into x.
+bool trims_nothing(Node node) {
+  if (node.rule() != Rule::SpecialCall || !node.starts_with("TRIM") || !node.has("FROM")) return false;
+  const Node characters = unwrap(*node.first_child());
+  return is_string(characters) && characters.value().empty();
+}
+
 std::optional<std::string> unescape(std::string_view text) {
   std::string value;
   for (size_t index = 0; index < text.size(); ++index) {
@@ -41,12 +51,26 @@ std::optional<std::string> unescape(std::string_view text) {
   return value;
 }
 
+bool gives_a_list(Node lambda_part) {
+  return lambda_part.rule() == Rule::Arguments ? std::ranges::any_of(lambda_part.children(), expands)
+                                               : expands(lambda_part);
+}
+
 bool mentions_a_name(Node node) {
   if (node.rule() == Rule::ColumnReference) return bare_name(node).has_value();
   return std::ranges::any_of(node.children(), mentions_a_name);
 }
 
 }  // namespace
+
+bool is_call_of(Node node, std::string_view name) { return node.rule() == Rule::FunctionCall && node.value() == name; }
+
+bool is_lambda(Node node) { return node.rule() == Rule::Lambda || is_call_of(node, "lambda"); }
+
+bool expands(Node expression) {
+  const Node node = unwrap(expression);
+  return node.rule() == Rule::Asterisk || is_call_of(node, "untuple");
+}
 
 bool contains(Node node, Rule rule) {
   const auto& nodes = node.tree().nodes;
@@ -60,6 +84,7 @@ bool is_string(Node literal) {
 
 Node unwrap(Node expression) {
   for (;;) {
+    if (trims_nothing(expression)) expression = expression.children(Rule::Aliased).back();
     const std::optional<Node> child = expression.first_child();
     if (!child || !is_transparent(expression, *child)) return expression;
     expression = *child;
@@ -134,11 +159,30 @@ void Aliases::add_children(Node parent, const Parameters& parameters) {
     const std::optional<Path> alias = node.rule() == Rule::Alias ? read_path(node, parameters) : std::nullopt;
     if (alias) {
       Meanings& meanings = meanings_[alias->front()];
-      if (const std::optional<Node> name = bare_name(previous)) meanings.names.push_back(*name);
+      if (const std::optional<Node> name = bare_name(previous)) {
+        meanings.names.push_back(*name);
+        aliases_by_name_.emplace(join(read_path(*name, parameters).value_or(Path{}), "."), alias->front());
+      }
       meanings.constant = meanings.constant && !mentions_a_name(previous);
+      meanings.lambda = meanings.lambda || is_lambda(unwrap(previous));
     }
+    hide_a_list_ = hide_a_list_ || (alias && expands(previous)) || (is_lambda(parent) && gives_a_list(node));
     previous = node;
   }
+}
+
+std::vector<std::string> Aliases::named_lambdas() const {
+  std::vector<std::string> names;
+  for (const auto& [name, meanings] : meanings_) {
+    if (meanings.lambda) names.push_back(name);
+  }
+  std::set<std::string> seen(names.begin(), names.end());
+  for (size_t index = 0; index < names.size(); ++index) {
+    for (auto [entry, end] = aliases_by_name_.equal_range(names[index]); entry != end; ++entry) {
+      if (seen.insert(entry->second).second) names.push_back(entry->second);
+    }
+  }
+  return names;
 }
 
 const Aliases::Meanings* Aliases::find(std::string_view name) const {

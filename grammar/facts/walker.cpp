@@ -58,15 +58,28 @@ bool stores_expressions(Rule statement) {
   }
 }
 
+// Or a parameter.
+bool follows_a_string(Node in_operand) {
+  const syntax::Tree& tree = in_operand.tree();
+  uint32_t token = in_operand.first_token() - 2;
+  if (token > 0 && tree.is(token, "NOT")) --token;
+  return tree.tokens[token].kind == syntax::TokenKind::String || tree.is(token, "}");
+}
+
+Place opened(Place place) {
+  place.open = true;
+  return place;
+}
+
 Place inside_definition_query(Node parent, Place place) {
   if (parent.rule() == Rule::ModifyQuery) {
-    place.feeds_view = true;
+    place.feeds = "";
     return place;
   }
   place.pinned = false;
   if (parent.rule() != Rule::CreateView) return place;
   const bool continuous = parent.has("MATERIALIZED") || parent.has("WINDOW") || parent.has("LIVE");
-  place.feeds_view = continuous && !parent.child(Rule::Refresh);
+  if (continuous && !parent.child(Rule::Refresh)) place.feeds = "";
   // A plain view keeps its placeholders, and whoever reads it fills them.
   if (!continuous) place.parameters = &kNoParameters;
   return place;
@@ -75,8 +88,10 @@ Place inside_definition_query(Node parent, Place place) {
 }  // namespace
 
 void Walker::run(std::string_view database) {
-  visit_statement(statement_, Place{.parameters = &context_.parameters, .database = database});
+  visit_statement(statement_, Place{.parameters = &context_.parameters, .database = database, .open = depth_ > 0});
   if (ctes_in_doubt_) add_cte_doubts();
+  if (!feeds_.empty()) add_triggers();
+  if (has_lambda_) check_lambda_names();
 }
 
 void Walker::visit_statement(Node statement, Place place) {
@@ -85,9 +100,10 @@ void Walker::visit_statement(Node statement, Place place) {
   if (depth_ == 0 && stores_expressions(kind_)) {
     const std::optional<Node> table = body.child(Rule::Table);
     const auto target = table ? read_object(*table, place.database, *place.parameters) : std::nullopt;
-    home_ = target ? target->database : std::string(place.database);
-    if (resolves_at_home(kind_)) place.database = home_;
+    home_ = target.value_or(Object{std::string(place.database), ""});
+    if (resolves_at_home(kind_)) place.database = home_.database;
     place.stored = place.pinned = place.unsure = true;
+    place.open = kind_ == Rule::RowPolicyStatement || kind_ == Rule::MaskingPolicyStatement;
   }
   visit_children(statement, place);
 }
@@ -116,7 +132,7 @@ void Walker::visit(Node node, Node parent, const Place& place) {
       Place inner = place;
       inner.unsure = place.unsure || node.rule() == Rule::ColumnTransformer || node.child(Rule::Alias);
       inner.pinned = place.pinned || (place.stored && node.rule() == Rule::ColumnTransformer);
-      inner.feeds_view = false;
+      inner.feeds.reset();
       return visit_children(node, inner);
     }
     case Rule::Query: {
@@ -127,6 +143,12 @@ void Walker::visit(Node node, Node parent, const Place& place) {
     case Rule::Select:
     case Rule::Insert:
       return visit_with_owner(node, place);
+    case Rule::ValuesData: {
+      // ClickHouse reads the rows apart from the statement, and its WITH.
+      Place inner = place;
+      inner.scope = nullptr;
+      return visit_children(node, inner);
+    }
     case Rule::Explain: {
       Place inner = place;
       inner.scope = nullptr;
@@ -141,15 +163,23 @@ void Walker::visit(Node node, Node parent, const Place& place) {
     }
     case Rule::FromClause:
       return visit_from(node, place);
-    case Rule::InOperand:
-      visit_in_operand(node, place);
+    case Rule::InOperand: {
+      Place inner = place;
+      inner.seeks_string = follows_a_string(node);
+      visit_in_operand(node, inner);
       break;
+    }
     case Rule::Table:
       return parent.rule() == Rule::TableExpression ? visit_source(node, parent, place)
                                                     : visit_target(node, parent, place);
     case Rule::Database:
       return visit_target(node, parent, place);
+    case Rule::Lambda:
     case Rule::FunctionCall:
+      if (is_lambda(node)) {
+        has_lambda_ = true;
+        return visit_children(node, opened(place));
+      }
       visit_function(node, place);
       break;
     case Rule::CreateFunction:
@@ -171,7 +201,7 @@ void Walker::visit(Node node, Node parent, const Place& place) {
       break;
     case Rule::DictionaryAttribute:
       visit_dictionary_attribute(node, place);
-      break;
+      return visit_children(node, opened(place));
     case Rule::ShowDatabases:
     case Rule::ShowTables:
     case Rule::ShowColumns:

@@ -26,13 +26,13 @@ struct Scope {
   std::optional<Node> defining;  // The CTE whose body is being walked.
 };
 
-// What a node's surroundings mean for the names in it.
 // A FROM clause whose columns are in sight, and those of the queries around it.
 struct Sources {
   Node from;
   const Sources* outer = nullptr;
 };
 
+// What a node's surroundings mean for the names in it.
 struct Place {
   const Scope* scope = nullptr;
   const Parameters* parameters = nullptr;
@@ -42,7 +42,11 @@ struct Place {
   bool pinned = false;  // Bare names are to be spelled out.
   bool unsure = false;  // ClickHouse can lose sight of a CTE here.
   bool in_cte = false;
-  bool feeds_view = false;  // An insert into a table here runs a materialized view.
+  // In a lambda, or in text that ClickHouse pastes into a query. Whoever uses it can bind any name, a function's too.
+  bool open = false;
+  bool seeks_string = false;  // After `'a' IN`.
+  // Set where an insert into a table runs a materialized view, if the view reads from this CTE. Empty outside CTEs.
+  std::optional<std::string_view> feeds;
 };
 
 struct Argument {
@@ -106,11 +110,12 @@ class Walker {
   bool names_a_source(const Sources* sources, const std::string& name);
   void add_doubt(Node site, Object table, bool by_schema);
   void add_cte_doubts();
+  void add_triggers();
 
   // calls.cpp: functions, table functions and engines.
   void visit_function(Node node, const Place& place);
   void visit_higher_order(Node arguments, const Place& place);
-  void visit_function_definition(Node definition, const Place& place);
+  void check_lambda_names();
   void visit_table_function(Node node, Node parent, const Place& place);
   void read_table_function(Node node, Access access, bool kept, const Place& place);
   void read_view_call(Node node, const Path& path, const Place& place);
@@ -127,8 +132,12 @@ class Walker {
   void follow_merge(const Call& call, const Place& place);
   void follow_remote(const Call& call, const Place& place);
   void follow_format(const Call& call, const Place& place);
+  void follow_aggregate(const Call& call);
   void follow_structure(const Call& call, const Argument& structure);
   void follow_location(const Call& call, const Place& place);
+
+  // functions.cpp
+  void visit_function_definition(Node definition, const Place& place);
 
   // dictionaries.cpp
   void visit_dictionary_source(Node source, const Place& place);
@@ -151,17 +160,25 @@ class Walker {
     bool needs_alias = false;
   };
 
+  // What a materialized view's query, or one of its CTEs, reads first.
+  struct Feed {
+    std::vector<Object> tables;
+    std::vector<std::string> ctes;
+  };
+
   Node statement_;
   const Context& context_;
   const Forward* forward_;
   Statement& out_;
   int depth_;
   Rule kind_ = Rule::Statement;
-  std::string home_;  // The database of the statement's first object.
+  Object home_;  // The statement's first object.
   std::optional<Aliases> aliases_;
   std::vector<CteUse> cte_uses_;                            // Definitions and references.
   std::map<uint32_t, std::set<std::string>> source_names_;  // By FROM clause.
+  std::map<std::string, Feed, std::less<>> feeds_;          // By `Place::feeds`.
   bool ctes_in_doubt_ = false;
+  bool has_lambda_ = false;
   std::vector<Edit> qualifiers_;
 };
 
