@@ -32,6 +32,19 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::string_view trim_pasted(std::string_view text) {
+  for (size_t size = std::string_view::npos; text.size() != size;) {
+    size = text.size();
+    text = trim(text);
+    for (const std::string_view space : {"\u00a0", "\u2002", "\u2003", "\u2007", "\u2009", "\u200a", "\u200b", "\u200e",
+                                         "\u202f", "\u2060", "\u3000", "\ufeff"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
 std::vector<std::string> split_list(std::string_view text, char separator) {
   std::vector<std::string> items;
   for (size_t start = 0; start <= text.size();) {
@@ -83,6 +96,8 @@ bool is_utf8(std::string_view text) {
   }
   return true;
 }
+
+bool is_utf16(std::string_view text) { return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"); }
 
 std::string abbreviate(std::string_view text, size_t max_bytes) {
   if (text.size() <= max_bytes) return std::string(text);

@@ -13,6 +13,8 @@ std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 bool equals_ignoring_case(std::string_view a, std::string_view b);
 std::string_view trim(std::string_view text);
+// Also without the no-break and zero-width spaces that come with a name copied from a page.
+std::string_view trim_pasted(std::string_view text);
 
 // The trimmed items between separators, without empty ones.
 std::vector<std::string> split_list(std::string_view text, char separator = ',');
@@ -23,6 +25,8 @@ std::string to_hex(std::string_view bytes);
 // The length of the well-formed UTF-8 character that starts `text`, else 0.
 size_t utf8_character_length(std::string_view text);
 bool is_utf8(std::string_view text);
+// By its byte order mark.
+bool is_utf16(std::string_view text);
 // At most `max_bytes` of `text`, cut between characters and followed by "..." if it was cut.
 std::string abbreviate(std::string_view text, size_t max_bytes);
 

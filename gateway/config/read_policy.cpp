@@ -1,6 +1,7 @@
 // The variables that say what callers may do.
 
 #include <algorithm>
+#include <array>
 #include <format>
 #include <utility>
 
@@ -65,10 +66,14 @@ Terms::Names names(const Reader& reader, std::string_view name) {
 
 Terms::Names database_names(const Reader& reader, std::string_view name) {
   Terms::Names databases = names(reader, name);
-  const auto is_odd = [](const std::string& item) { return item.find_first_of(" \t*[`") != std::string::npos; };
+  const auto is_odd = [](const std::string& item) {
+    const auto holds = [&](const char* sign) { return item.contains(sign); };
+    return std::ranges::any_of(std::array{" ", "\t", "\u00a0", "*", "[", "`", "#", "\u2018", "\u201c", "\uff0c"},
+                               holds);
+  };
   if (databases && std::ranges::any_of(*databases, is_odd)) {
-    reader.warn(
-        std::format("{} takes exact names with commas between: spaces, brackets and * count as part of a name", name));
+    reader.warn(std::format(
+        "{} takes exact names with commas between: spaces, brackets, quotes, # and * count as part of a name", name));
   }
   return databases;
 }

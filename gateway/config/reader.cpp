@@ -78,11 +78,13 @@ std::string Reader::text(std::string_view name) const {
 
 std::vector<std::string> Reader::list(std::string_view name) const {
   std::vector<std::string> items = split_list(is_set(name) ? raw(name) : text(name));
-  for (const std::string& item : items) {
+  for (std::string& item : items) {
+    item = std::string(trim_pasted(item));
     if (item.find_first_of("\"\n;") != std::string::npos || item.starts_with('\'') || item.starts_with("['")) {
       throw Fault(name, "must be a list with commas between its items, and no quotes around them");
     }
   }
+  std::erase(items, "");
   return items;
 }
 

@@ -74,7 +74,7 @@ class Section {
     std::vector<std::string> items;
     for (const toml::node& item : *node->as_array()) {
       if (!item.is_string()) fail(key, kShape);
-      items.emplace_back(trim(item.as_string()->get()));
+      items.emplace_back(trim_pasted(item.as_string()->get()));
       if (!is_name(items.back())) fail(key, kShape);
     }
     return items;
@@ -118,7 +118,8 @@ std::string take_name(std::string_view& text) {
   if (end == std::string_view::npos) return {};
   const std::string_view name = quoted ? text.substr(1, end - 1) : text.substr(0, end);
   text.remove_prefix(quoted ? end + 1 : end);
-  const bool plain = name == "*" || (name.find_first_of(kNotInNames) == std::string_view::npos && trim(name) == name);
+  const bool plain =
+      name == "*" || (name.find_first_of(kNotInNames) == std::string_view::npos && trim_pasted(name) == name);
   return quoted || plain ? std::string(name) : std::string();
 }
 

@@ -256,6 +256,15 @@ TEST(Rights, NoSpellingGrantsMoreThanItsOwnServerDid) {
   }
 }
 
+TEST(Rights, ANamePastedWithUnseenSpacesIsStillProtected) {
+  const Config config = loaded("CLICKHOUSE_PROTECTED_DATABASES=shop,\u00a0ledger\u200b,\ufeff");
+  EXPECT_THAT(config.policy.protected_databases, ElementsAre("shop", "ledger"));
+  for (const char* list : {"shop,ledger#why", "\u201cledger\u201d", "shop\u00a0ledger"}) {
+    EXPECT_THAT(loaded(std::format("CLICKHOUSE_PROTECTED_DATABASES={}", list)).warnings,
+                ElementsAre(HasSubstr("exact names")));
+  }
+}
+
 TEST(Rights, ListsAndLimits) {
   const policy::Policy policy =
       loaded(

@@ -56,6 +56,12 @@ TEST_F(Roles, AnUnsetVariableIsNoCeiling) {
   EXPECT_TRUE(role(kWide, {{"CLICKHOUSE_MODE", "admin"}}).policy.allow_delete);
 }
 
+TEST_F(Roles, ANamePastedWithUnseenSpacesIsStillProtected) {
+  const policy::Policy policy = role("protected_databases = ['\u00a0hr']\ndeny_tables = ['shop.cards\u200b']\n").policy;
+  EXPECT_THAT(policy.protected_databases, ElementsAre("hr"));
+  EXPECT_EQ(policy.deny_tables.at(0).name, "cards");
+}
+
 TEST_F(Roles, ASetVariableIsACeiling) {
   const policy::Policy policy =
       role(kWide, {{"CLICKHOUSE_ALLOW_WRITE_ACCESS", "true"},
