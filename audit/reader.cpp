@@ -16,6 +16,7 @@
 #include "audit/encode.h"
 #include "audit/seal.h"
 #include "common/json.h"
+#include "common/text.h"
 
 namespace chgate::audit {
 namespace {
@@ -100,7 +101,7 @@ Done check_encoding(const std::string& name, std::string_view head) {
   if (head.starts_with("\x1f\x8b") || head.starts_with("\x28\xb5\x2f\xfd")) {
     return std::unexpected(name + " is compressed: unpack it first, or pass <(zcat " + name + ")");
   }
-  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
+  if (is_utf16(head)) {
     return std::unexpected(name + " is UTF-16: convert it back to UTF-8");
   }
   return {};

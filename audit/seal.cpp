@@ -82,7 +82,10 @@ std::expected<Key, std::string> Key::load(const std::filesystem::path& file) {
   return key;
 }
 
-bool Key::is_weak() const { return !secret_.empty() && secret_.size() < kStrongKeyBytes; }
+std::string_view Key::doubt() const {
+  if (is_utf16(secret_)) return "the key file is saved as UTF-16, which makes it another key than its text in UTF-8";
+  return !secret_.empty() && secret_.size() < kStrongKeyBytes ? "a key under 16 bytes can be guessed" : "";
+}
 
 std::string Key::digest(std::string_view bytes) const {
   return secret_.empty() ? sha256_hex(bytes) : hmac_sha256_hex(secret_, bytes);

@@ -25,7 +25,8 @@ class Key {
 
   // Tells keys apart without giving them away. Empty for the plain hash.
   const std::string& id() const { return id_; }
-  bool is_weak() const;
+  // What is likely not as its owner meant it. Empty if nothing is.
+  std::string_view doubt() const;
   std::string digest(std::string_view bytes) const;
 
  private:

@@ -189,7 +189,7 @@ std::expected<std::unique_ptr<Trail>, std::string> Trail::open(const Options& op
   auto state = std::make_unique<State>();
   auto key = Key::load(options.key_file);
   if (!key) return std::unexpected("CHGATE_AUDIT_KEY_FILE: " + key.error());
-  if (key->is_weak()) log_warning("CHGATE_AUDIT_KEY_FILE: a key under 16 bytes can be guessed");
+  if (!key->doubt().empty()) log_warning("CHGATE_AUDIT_KEY_FILE: " + std::string(key->doubt()));
   state->key = std::move(*key);
   state->uses_stderr = options.to_stderr;
   if (!options.file.empty()) {

@@ -10,6 +10,7 @@ install(SCRIPT "${PROJECT_BINARY_DIR}/bundle.cmake" COMPONENT gateway)
 install(FILES packaging/chgate.service DESTINATION lib/systemd/system COMPONENT gateway)
 install(FILES packaging/chgate.env examples/policy.toml DESTINATION share/chgate COMPONENT gateway)
 install(FILES LICENSE NOTICE README.md SECURITY.md DESTINATION share/doc/chgate COMPONENT gateway)
+install(FILES audit/record.schema.json DESTINATION share/doc/chgate/audit COMPONENT gateway)
 install(DIRECTORY docs examples packaging/licenses DESTINATION share/doc/chgate COMPONENT gateway)
 
 configure_file(packaging/engine.cmake.in engine.cmake @ONLY)

@@ -120,3 +120,10 @@ test('a long trail, sealed by another program, is read as a stream', async (t) =
     if (process.env.TEST_AUDIT_RECORDS) assert.ok(peakMiB < 150, `${args[0]} took ${peakMiB} MiB`);
   }
 });
+
+test('a key that was saved again as UTF-16 is named as the cause', async () => {
+  const wide = newTrail().save('wide.key', Buffer.from(`\ufeff${readFileSync(fixture('key.txt'))}`, 'utf16le'));
+  const { status, stderr } = await run(['audit', 'verify', ...files, '--key-file', wide]);
+  assert.equal(status, 1);
+  assert.match(stderr, /saved as UTF-16/);
+});

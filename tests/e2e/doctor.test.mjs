@@ -90,6 +90,12 @@ test('each fault is explained, and fails the check', async (t) => {
     [{ CLICKHOUSE_URL: `https://127.0.0.1:${plainPort}` }, /^error .*plain HTTP/m],
     [{ CLICKHOUSE_URL: `${engine.url},${closed}` }, /^ok +http.*^error .*refused/ms],
     [{ CHGATE_AUDIT_FILE: join(scratchFolder(), 'no/folder.log') }, /^error +CHGATE_AUDIT_FILE/m],
+    [{ CHGATE_AUDIT_KEY_FILE: '/dev/null' }, /^error +CHGATE_AUDIT_KEY_FILE.*empty/m],
+    [{ CLICKHOUSE_MCP_SERVER_TRANSPORT: 'http' }, /^error .*Authentication is required/m],
+    [
+      { CLICKHOUSE_MCP_SERVER_TRANSPORT: 'http', CHGATE_TLS_CERT: import.meta.filename, CHGATE_TLS_KEY: '/dev/null' },
+      /^error +CHGATE_TLS_CERT/m,
+    ],
   ]) {
     assert.match(await doctor(as('narrow', change), 1), explanation);
   }

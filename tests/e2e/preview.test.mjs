@@ -268,7 +268,7 @@ test('the command prints a diff, and its status gates a migration', async () => 
   const twice = script('ALTER TABLE orders DROP COLUMN tags;\nALTER TABLE orders DROP COLUMN tags;\nDROP TABLE hr.salaries;\nDROP TABEL x y');
   const failing = await run(['preview', '--file', twice], env);
   assert.match(failing.stdout, /migration.sql:2:\n.*\n.*\n.*\nWould fail:/);
-  assert.match(failing.stdout, /Statements: 4. Would fail or be refused: 3/);
+  assert.match(failing.stdout, /Statements: 4. Would fail or be refused in any mode: 3/);
   assert.equal(failing.status, 1);
 
   assert.equal((await run(['preview', '--file', `${twice}.missing`], env)).status, 2);

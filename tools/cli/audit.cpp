@@ -45,6 +45,7 @@ int print_document(const std::function<std::expected<audit::Document, std::strin
 int audit_verify(const AuditVerifyOptions& options) {
   const auto key = audit::Key::load(options.key_file);
   if (!key) return cannot(key.error());
+  if (!key->doubt().empty()) std::cerr << "chgate: warning: " << key->doubt() << '\n';
   const std::vector<std::string> heads = split_list(to_lower(options.expected_head));
   for (const std::string& head : heads) {
     if (!is_hash(head)) return cannot("--expect-head takes 64 hexadecimal digits, as printed after 'head:'");

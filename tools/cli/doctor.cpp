@@ -4,9 +4,11 @@
 #include <format>
 #include <iostream>
 
+#include "audit/seal.h"
 #include "common/json.h"
 #include "gateway/auth/directory.h"
 #include "gateway/clickhouse/link.h"
+#include "gateway/http/tls.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/doctor_grants.h"
 
@@ -99,6 +101,15 @@ void check_audit_file(Report& report, const std::filesystem::path& file) {
   report.error(std::format("CHGATE_AUDIT_FILE: cannot write to {}: {}", place.string(), std::strerror(errno)));
 }
 
+void check_keys(Report& report, const config::Config& config) {
+  if (const auto key = audit::Key::load(config.audit.key_file); !key) {
+    report.error("CHGATE_AUDIT_KEY_FILE: " + key.error());
+  } else if (!key->doubt().empty()) {
+    Report::warning(std::format("CHGATE_AUDIT_KEY_FILE: {}", key->doubt()));
+  }
+  if (const auto tls = http::load_tls(config.network); !tls) report.error(tls.error());
+}
+
 std::expected<Roles, std::string> roles_to_check(const config::Config& config, const std::string& role) {
   const auto directory = auth::Directory::open(config);
   if (!directory) return std::unexpected(directory.error());
@@ -124,6 +135,7 @@ int doctor(const config::Variables& variables, const std::string& role) {
   }
   for (const std::string& warning : config->warnings) Report::warning("configuration: " + warning);
   if (!config->audit.file.empty()) check_audit_file(report, config->audit.file);
+  check_keys(report, *config);
 
   if (!config->remote_fault.empty()) {
     report.error("configuration: " + config->remote_fault);

@@ -68,7 +68,7 @@ int preview_script(const gate::Call& call, const PreviewOptions& options) {
     std::cout.flush();
   }
   if (!options.json) {
-    std::cout << std::format("Statements: {}. Would fail or be refused: {}. Could not be checked: {}.\n",
+    std::cout << std::format("Statements: {}. Would fail or be refused in any mode: {}. Could not be checked: {}.\n",
                              statements->size(), failing, unchecked);
   }
   if (failing > 0) return kExitRefused;

@@ -25,7 +25,7 @@ std::expected<std::vector<grammar::ScriptStatement>, std::string> read_script(co
   const auto input = open_input(path);
   if (!input) return std::unexpected(input.error());
   const std::string text(std::istreambuf_iterator<char>(**input), {});
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+  if (is_utf16(text)) {
     return std::unexpected(std::format("{} is saved as UTF-16; save it as UTF-8", path));
   }
   // Only a line feed ends a comment for ClickHouse, so the first comment would hide the rest of the script.
