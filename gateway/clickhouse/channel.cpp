@@ -42,13 +42,14 @@ bool is_connected(const Descriptor& socket) {
 
 }  // namespace
 
-Channel::Status Channel::connect(const std::string& host, uint16_t port, Clock::time_point deadline) {
+Channel::Status Channel::connect(const std::string& host, uint16_t port, Clock::duration limit) {
   const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
   if (getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, &first) != 0) {
     return std::unexpected(Fault::UnknownHost);
   }
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
+  const auto deadline = Clock::now() + limit;
   Fault fault = Fault::Refused;
   for (const addrinfo* address = first; address != nullptr; address = address->ai_next) {
     if (!adopt(start_connecting(*address))) continue;

@@ -27,7 +27,8 @@ class Channel {
     Clock::duration silence = std::chrono::hours(24);
   };
 
-  Status connect(const std::string& host, uint16_t port, Clock::time_point deadline);
+  // `limit` counts from when the name has been looked up: a dead name server alone can take longer.
+  Status connect(const std::string& host, uint16_t port, Clock::duration limit);
   // All later bytes go through `session`, which must stay alive.
   Status shake_hands(SSL* session, Clock::time_point deadline);
 

@@ -111,15 +111,20 @@ class Link::Http {
                     authority, version(), to_proxy ? proxy_header(*endpoint.proxy) : "");
   }
 
+  std::optional<Delivery> connect() {
+    if (is_connected_) return std::nullopt;
+    if (tls_ && !tls_->fault().empty()) return Delivery{End::NotSent, tls_->fault(), site_};
+    if (const auto opened = open(); !opened) return not_sent(opened.error());
+    is_connected_ = true;
+    return std::nullopt;
+  }
+
   Delivery exchange(const Request& request, Receiver& receiver) {
-    if (tls_ && !tls_->fault().empty()) return {End::NotSent, tls_->fault(), site_};
     const auto message = compose(request);
     if (!message) return {End::NotSent, "The user name or password holds a line break.", site_};
 
     const std::stop_callback on_cancel(request.cancelled, [this] { channel_.interrupt(); });
-    if (!std::exchange(has_tried_to_open_, true)) {
-      if (const auto opened = open(); !opened) return not_sent(opened.error());
-    }
+    if (auto failure = connect()) return std::move(*failure);
     if (request.cancelled.stop_requested()) return not_sent("the call was cancelled.");
 
     const Channel::Patience patience{request.deadline, or_unlimited(site_.connection->send_receive_timeout)};
@@ -139,7 +144,7 @@ class Link::Http {
       return {End::Answered, "", site_};
     }
     if (reading.end == Reading::End::Declined || !wanted.is_wanted()) return {End::Abandoned, "", site_};
-    return {reading.end == Reading::End::TimedOut ? End::Silent : End::Broken, explain_broken(), site_};
+    return {reading.end == Reading::End::TimedOut ? End::Silent : End::Broken, explain_broken(reading), site_};
   }
 
   bool is_open() const { return reusable_ && channel_.is_idle(); }
@@ -171,11 +176,11 @@ class Link::Http {
   // The error is why not.
   std::expected<void, std::string> open() {
     const Endpoint& at = site_.endpoint();
-    const auto deadline = Clock::now() + connect_timeout_;
     const Channel::Status connected =
-        channel_.connect(at.proxy ? at.proxy->host : at.host, at.proxy ? at.proxy->port : at.port, deadline);
+        channel_.connect(at.proxy ? at.proxy->host : at.host, at.proxy ? at.proxy->port : at.port, connect_timeout_);
     if (!connected) return std::unexpected(explain(connected.error()));
     if (!tls_) return {};
+    const auto deadline = Clock::now() + connect_timeout_;
     if (at.proxy) {
       if (auto tunnel = open_tunnel(*at.proxy, deadline); !tunnel) return tunnel;
     }
@@ -218,7 +223,11 @@ class Link::Http {
            "CLICKHOUSE_SECURE=false.";
   }
 
-  std::string explain_broken() const {
+  std::string explain_broken(const Reading& reading) const {
+    if (!reading.flaw.empty()) {
+      return std::format("The answer from {} is not valid HTTP ({}). Check any proxy on the way.", site_.address(),
+                         reading.flaw);
+    }
     if (has_answered_) return std::format("The connection to ClickHouse at {} was lost.", site_.address());
     return std::format("{} gave no HTTP answer. {}{}", site_.address(),
                        site_.endpoint().secure
@@ -233,7 +242,7 @@ class Link::Http {
   std::string fixed_headers_;  // From the end of the request line on.
   std::optional<TlsSession> tls_;
   Channel channel_;
-  bool has_tried_to_open_ = false;
+  bool is_connected_ = false;
   bool has_answered_ = false;
   bool reusable_ = false;
   size_t last_head_bytes_ = 0;
@@ -244,6 +253,8 @@ Link::Link(Site site, TrustStore& trust, Clock::duration connect_timeout)
     : http_(std::make_unique<Http>(std::move(site), trust, connect_timeout)) {}
 
 Link::~Link() = default;
+
+std::optional<Delivery> Link::connect() { return http_->connect(); }
 
 Delivery Link::exchange(const Request& request, Receiver& receiver) { return http_->exchange(request, receiver); }
 

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -51,12 +52,14 @@ struct Delivery {
 
 class TrustStore;
 
-// One connection, made by its first exchange and never made again. For one thread at a time.
+// One connection, made at its first use and never made again. For one thread at a time.
 class Link {
  public:
   Link(Site site, TrustStore& trust, Clock::duration connect_timeout);
   ~Link();
 
+  // Connects ahead of the first exchange. Nothing unless that fails.
+  std::optional<Delivery> connect();
   Delivery exchange(const Request& request, Receiver& receiver);
 
   // Whether the server still holds it open, as far as can be known without asking.

@@ -50,8 +50,12 @@ Delivery Pool::send_on_new_link(const Request& request, Receiver& receiver) {
   return {.cause = replicas.empty() ? "No ClickHouse server is configured." : causes};
 }
 
-Delivery Pool::send_to(const Site& site, const Request& request, Receiver& receiver) {
-  return Link(site, trust_, request.deadline - Clock::now()).exchange(request, receiver);
+Delivery Pool::send_to(const Site& site, Request request, Receiver& receiver) {
+  const auto limit = request.deadline - Clock::now();
+  Link link(site, trust_, limit);
+  if (auto failure = link.connect()) return std::move(*failure);
+  request.deadline = Clock::now() + limit;
+  return link.exchange(request, receiver);
 }
 
 void Pool::avoid(const Site& site) {

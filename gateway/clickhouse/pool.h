@@ -21,8 +21,8 @@ class Pool {
 
   // A request that is not `repeatable` avoids connections that the server may be about to close.
   Delivery send(const Request& request, Receiver& receiver, bool repeatable);
-  // On a new connection to that replica.
-  Delivery send_to(const Site& site, const Request& request, Receiver& receiver);
+  // On a new connection to that replica. The time to make it does not count towards the deadline.
+  Delivery send_to(const Site& site, Request request, Receiver& receiver);
   // Drops its idle connections, and tries it last for a while.
   void avoid(const Site& site);
 

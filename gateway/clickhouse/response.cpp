@@ -103,7 +103,12 @@ Reading read_response(Channel& channel, std::span<char> buffer, Channel::Patienc
       }
       parser.emplace(receiver);
     }
-    if (error && error != http::error::need_more) break;
+    // Past the head, broken framing is how ClickHouse ends an answer that failed.
+    if (error && error != http::error::need_more) {
+      if (parser->status() != 0 || error == http::error::bad_version) break;
+      return {.flaw = error.message()};
+    }
+    if (Channel::Clock::now() >= patience.deadline) return ended(End::TimedOut);
   }
   return ended(End::Broken);
 }

@@ -33,6 +33,7 @@ struct Reading {
   int status = 0;  // Zero if no whole head came.
   size_t head_bytes = 0;
   bool reusable = false;  // The connection can take another request.
+  std::string flaw;       // What is wrong with a broken head that began as HTTP.
 };
 
 // Reads one HTTP response. Without a receiver, as for a tunnel, it ends with the head. No line may outgrow `buffer`.

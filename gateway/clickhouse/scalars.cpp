@@ -7,7 +7,6 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
-#include <concepts>
 #include <cstring>
 #include <stdexcept>
 
@@ -30,7 +29,7 @@ constexpr int64_t kSecondsPerDay = 86'400;
 
 // No number, date or time is longer.
 constexpr size_t kLongestScalar = 96;
-constexpr size_t kLongestInteger = 20;
+constexpr size_t kLongestNumber = 24;
 
 // Writes one value in place, at the end of `out`.
 class Pen {
@@ -42,9 +41,10 @@ class Pen {
 
   void put(char c) { *at_++ = c; }
 
-  void number(std::integral auto value) { at_ = std::to_chars(at_, at_ + kLongestInteger, value).ptr; }
-  // The shortest digits that read back as the same number.
-  void number(std::floating_point auto value) { at_ = fmt::format_to(at_, FMT_COMPILE("{}"), value); }
+  // A float gets the shortest digits that read back as the same number.
+  void number(auto value) { at_ = std::to_chars(at_, at_ + kLongestNumber, value).ptr; }
+  // Here fmt is faster.
+  void number(double value) { at_ = fmt::format_to(at_, FMT_COMPILE("{}"), value); }
 
   // The last `width` digits.
   void digits(uint64_t value, unsigned width) {

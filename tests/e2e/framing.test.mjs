@@ -62,7 +62,6 @@ const lastRowBytes = 11;
 const faults = {
   'ends a row before its length': (head, body) => sized(head, body).slice(0, -lastRowBytes),
   'lacks its last chunk': (head, body) => chunked(head, body).replace(/0\r\nX-Trailer.*/s, ''),
-  'has a length and chunks': (head, body) => chunked(`${head}Content-Length: 5\r\n`, body),
   'has a line without end': (head) => `${head}X-Long: ${'x'.repeat(200_000)}`,
 };
 
@@ -74,6 +73,11 @@ for (const [name, spoil] of Object.entries(faults)) {
     assert.match(await gateway.error('run_query', { query }), /was lost|gave no HTTP answer/);
   });
 }
+
+test('a head that is not valid HTTP is named as that', async (t) => {
+  const gateway = await through(t, (socket, head, body) => socket.write(chunked(`${head}Content-Length: 5\r\n`, body)));
+  assert.match(await gateway.error('run_query', { query }), /not valid HTTP \(bad Transfer-Encoding\)/);
+});
 
 test('a short answer after a long one, on one connection, is not waited out', async (t) => {
   const server = createServer(async (request, response) => {
