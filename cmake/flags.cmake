@@ -7,6 +7,9 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(CHGATE_SANITIZE)
   add_compile_options(-fsanitize=${CHGATE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${CHGATE_SANITIZE})
+  # chDB does not start under a sanitizer, so the ordinary build is the embedded engine's process.
+  set_source_files_properties(gateway/engine/engine.cpp PROPERTIES
+    COMPILE_DEFINITIONS CHGATE_UNSANITIZED_PROGRAM="${PROJECT_SOURCE_DIR}/build/bin/chgate")
 endif()
 
 # Designated initializers leave out members that have defaults, which GCC would report.

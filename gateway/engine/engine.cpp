@@ -103,7 +103,12 @@ class Child {
     const std::string password = random_hex(24);
     std::vector<std::string> words = {"chgate", "engine", std::string(kSupervisedOption) + folder_.path().string()};
     words.append_range(prepare(configuration, data, password));
-    spawn(options.program, std::move(words), child_environment(library),
+#ifdef CHGATE_UNSANITIZED_PROGRAM
+    const fs::path program = CHGATE_UNSANITIZED_PROGRAM;
+#else
+    const fs::path& program = options.program;
+#endif
+    spawn(program, std::move(words), child_environment(library),
           options.working_directory.empty() ? no_files : options.working_directory);
     const uint16_t port = await_port(data);
     fs::remove_all(configuration);
