@@ -8,6 +8,7 @@
 #include "common/json.h"
 #include "common/text.h"
 #include "grammar/text.h"
+#include "policy/decide.h"
 
 namespace chgate::cli {
 namespace {
@@ -163,8 +164,7 @@ std::expected<Words, clickhouse::Error> wider_grants(clickhouse::Client& client,
   Words denied;
   for (const std::string& database : *databases) {
     if (policy.databases && !std::ranges::contains(*policy.databases, database)) hidden.push_back(database);
-    if (may_change && std::ranges::contains(policy.protected_databases, database) &&
-        inspector.holds("INSERT", {database, "*"})) {
+    if (may_change && policy::is_protected(database, policy) && inspector.holds("INSERT", {database, "*"})) {
       changeable.push_back(database);
     }
   }
