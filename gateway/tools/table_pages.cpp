@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <format>
+#include <functional>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "common/crypto.h"
@@ -80,13 +82,23 @@ std::string columns_sql(const PageRequest& page, const policy::Policy& policy) {
       page_filter(page, policy, "table"));
 }
 
+// Holds one row's tree at a time: that of all rows would take many times their text.
+void for_each_row(const Result& result, const std::function<void(const Json&)>& action) {
+  std::ignore = Json::parse(result.rows, [&](int depth, Json::parse_event_t event, const Json& row) {
+    const bool is_whole = event == Json::parse_event_t::array_end || event == Json::parse_event_t::object_end;
+    if (depth != 1 || !is_whole) return true;
+    action(row);
+    return false;
+  });
+}
+
 // The JSON of each table's columns, without brackets. If the query was cut, only that of tables known to be whole.
 std::map<std::string, std::string, std::less<>> group_columns(const Result& result) {
   constexpr std::array kKeys{"database",           "table",  "name", "column_type", "default_kind",
                              "default_expression", "comment"};
   std::map<std::string, std::string, std::less<>> columns;
   std::string table;
-  for (const Json& row : Json::parse(result.rows)) {
+  for_each_row(result, [&](const Json& row) {
     JsonWriter json;
     json.begin_object();
     for (size_t i = 0; i < kKeys.size(); ++i) json.key(kKeys[i]).raw(to_text(row.at(i)));
@@ -94,7 +106,7 @@ std::map<std::string, std::string, std::less<>> group_columns(const Result& resu
     std::string& list = columns[table];
     if (!list.empty()) list += ',';
     list += json.end_object().take();
-  }
+  });
   if (result.cut != Result::Cut::No) columns.erase(table);
   return columns;
 }
@@ -148,22 +160,24 @@ gate::Listed list_page(const gate::Catalogue& catalogue, const PageRequest& page
 
   JsonWriter json;
   json.begin_object().key("tables").begin_array();
-  bool whole = tables->cut == Result::Cut::No;
   std::string position;
   uint64_t bytes = kEnvelopeBytes;
-  for (const Json& table : Json::parse(tables->rows)) {
+  bool is_full = false;
+  for_each_row(*tables, [&](const Json& table) {
+    if (is_full) return;
     const auto found = columns.find(string_member(table, "name"));
     const std::string entry = describe_table(table, found == columns.end() ? std::string_view() : found->second);
     const std::string_view next_position = string_member(table, "position");
     bytes += entry.size() + 1;
     if ((found == columns.end() && column_rows->cut != Result::Cut::No) ||
         (policy.max_bytes != 0 && bytes + next_position.size() > policy.max_bytes)) {
-      whole = false;
-      break;
+      is_full = true;
+      return;
     }
     json.raw(entry);
     position = next_position;
-  }
+  });
+  const bool whole = !is_full && tables->cut == Result::Cut::No;
   if (whole) position = last_of_page;
   if (!whole && position.empty()) return std::unexpected(too_large(policy));
 
