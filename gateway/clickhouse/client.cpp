@@ -61,10 +61,7 @@ bool is_limit(const Error& error) {
 // With the query cache on in the profile, a query on currentDatabase() or a system table is refused.
 bool is_about_query_cache(const Error& error) { return error.code == 704 || error.code == 719; }
 
-Clock::time_point deadline_of(const Query& query) {
-  constexpr std::chrono::milliseconds kLongest = std::chrono::days(20);
-  return Clock::now() + (query.timeout.count() > 0 ? std::min(query.timeout, kLongest) : kLongest);
-}
+Clock::time_point deadline_of(const Query& query) { return Clock::now() + or_unlimited(query.timeout); }
 
 // The same read, with the columns that RowBinary cannot delimit as strings.
 std::string with_text_columns(std::string_view sql, const std::vector<std::string>& columns) {

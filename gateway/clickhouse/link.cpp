@@ -5,6 +5,7 @@
 #include <format>
 
 #include "common/crypto.h"
+#include "common/text.h"
 #include "common/version.h"
 #include "gateway/clickhouse/channel.h"
 #include "gateway/clickhouse/tls_session.h"
@@ -20,11 +21,6 @@ constexpr size_t kUsualHeadBytes = 768;
 
 std::string host_and_port(const std::string& host, uint16_t port) {
   return host.contains(':') ? std::format("[{}]:{}", host, port) : std::format("{}:{}", host, port);
-}
-
-milliseconds or_unlimited(milliseconds limit) {
-  constexpr milliseconds kLongest = std::chrono::days(20);
-  return limit.count() > 0 ? std::min(limit, kLongest) : kLongest;
 }
 
 // Nothing for names that no header can carry.
@@ -49,7 +45,6 @@ std::string proxy_header(const Proxy& proxy) {
 }
 
 void append_percent_encoded(std::string& out, std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
   const auto is_plain = [](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '-' ||
            c == '.';
@@ -58,8 +53,7 @@ void append_percent_encoded(std::string& out, std::string_view text) {
     const auto plain = static_cast<size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
     out += text.substr(0, plain);
     if (plain == text.size()) return;
-    const auto byte = static_cast<unsigned char>(text[plain]);
-    out += {'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
+    out += '%' + to_upper(to_hex(text.substr(plain, 1)));
     text.remove_prefix(plain + 1);
   }
 }
@@ -79,6 +73,11 @@ class WhileWanted final : public Receiver {
 };
 
 }  // namespace
+
+milliseconds or_unlimited(milliseconds limit) {
+  constexpr milliseconds kLongest = std::chrono::days(20);
+  return limit.count() > 0 ? std::min(limit, kLongest) : kLongest;
+}
 
 std::string Site::address() const {
   const Endpoint& at = endpoint();

@@ -17,6 +17,9 @@ namespace chgate::clickhouse {
 using Clock = std::chrono::steady_clock;
 using UrlParameters = std::multimap<std::string, std::string>;
 
+// A limit of zero is none, which becomes the longest wait that a clock and poll() can take.
+std::chrono::milliseconds or_unlimited(std::chrono::milliseconds limit);
+
 struct Request {
   std::string_view body;
   UrlParameters parameters;

@@ -39,6 +39,7 @@ class Pen {
   Pen& operator=(const Pen&) = delete;
   ~Pen() { out_.extend_to(at_); }
 
+  char* position() const { return at_; }
   void put(char c) { *at_++ = c; }
 
   // A float gets the shortest digits that read back as the same number.
@@ -52,6 +53,12 @@ class Pen {
     at_ += width;
   }
 
+  // Makes the last `scale` of the digits from `start` on a fraction, with a digit before its point.
+  void place_point(char* start, unsigned scale) {
+    if (const auto count = static_cast<size_t>(at_ - start); count <= scale) insert(start, scale + 1 - count, '0');
+    if (scale > 0) insert(at_ - scale, 1, '.');
+  }
+
   void two_digits(uint32_t value) {
     put(static_cast<char>('0' + value / 10));
     put(static_cast<char>('0' + value % 10));
@@ -60,6 +67,12 @@ class Pen {
   void two_digits_or_more(uint64_t value) { value < 100 ? two_digits(static_cast<uint32_t>(value)) : number(value); }
 
  private:
+  void insert(char* where, size_t count, char c) {
+    std::copy_backward(where, at_, at_ + count);
+    std::fill_n(where, count, c);
+    at_ += count;
+  }
+
   TextBuffer& out_;
   char* at_;
 };
@@ -219,22 +232,13 @@ void append_integer(TextBuffer& out, std::string_view raw, bool is_signed) {
 
 void append_decimal(TextBuffer& out, std::string_view raw, unsigned scale) {
   Wide number(raw, true);
-  out += number.negative() ? "\"-" : "\"";
-  const size_t start = out.size();
-  {
-    Pen pen(out);
-    number.put_digits(pen);
-  }
-  if (scale > 0) {
-    const size_t count = out.size() - start;
-    const size_t whole = count > scale ? count - scale : 0;
-    const std::string fraction(out.view().substr(start + whole));
-    out.truncate(start + whole);
-    out += whole > 0 ? "." : "0.";
-    for (size_t zeros = fraction.size(); zeros < scale; ++zeros) out += '0';
-    out += fraction;
-  }
-  out += '"';
+  Pen pen(out);
+  pen.put('"');
+  if (number.negative()) pen.put('-');
+  char* const start = pen.position();
+  number.put_digits(pen);
+  pen.place_point(start, scale);
+  pen.put('"');
 }
 
 void append_float(TextBuffer& out, float number) { append_any_float(out, number); }

@@ -36,9 +36,9 @@ struct Reply {
   std::optional<int> error_code;  // Set for a protocol error, not for a tool's.
 };
 
-// `result` and `data` are JSON text. An id that is not known is null.
-// An open object, which lacks `result` or `error`.
+// An open object, which lacks `result` or `error`. An id that is not known is null.
 JsonWriter begin_reply(const Json& id);
+// `data` is JSON text.
 Reply error_reply(const Json& id, int code, std::string_view message, std::string_view data = {});
 
 }  // namespace chgate::mcp

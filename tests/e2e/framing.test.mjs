@@ -11,18 +11,21 @@ import { listen } from './support/upstream.mjs';
 const engine = await startEngine();
 after(() => engine.stop());
 
+/** The engine's answer to a request that came with `sql`, with ClickHouse's own headers only. */
+async function relay(request, sql) {
+  const headers = { authorization: request.headers.authorization };
+  const answer = await fetch(engine.url + request.url, { method: 'POST', headers, body: sql });
+  const own = [...answer.headers].filter(([name]) => name.startsWith('x-clickhouse-'));
+  return { status: answer.status, own, bytes: Buffer.from(await answer.arrayBuffer()) };
+}
+
 /** A gateway whose answers `frame(socket, head, body, sql)` writes. `head` lacks framing and its last line break. */
 async function through(t, frame) {
   const server = createServer(async (request) => {
     const sql = Buffer.concat(await request.toArray());
-    const answer = await fetch(engine.url + request.url, {
-      method: 'POST',
-      headers: { authorization: request.headers.authorization },
-      body: sql,
-    });
-    const own = [...answer.headers].filter(([name]) => name.startsWith('x-clickhouse-'));
-    const head = `HTTP/1.1 ${answer.status} \r\n${own.map(([name, value]) => `${name}: ${value}\r\n`).join('')}`;
-    const body = Buffer.from(await answer.arrayBuffer()).toString('latin1');
+    const { status, own, bytes } = await relay(request, sql);
+    const head = `HTTP/1.1 ${status} \r\n${own.map(([name, value]) => `${name}: ${value}\r\n`).join('')}`;
+    const body = bytes.toString('latin1');
     request.socket.setDefaultEncoding('latin1').setNoDelay();
     await frame(request.socket, head, body, sql.toString());
     request.socket.end();
@@ -83,10 +86,8 @@ test('a short answer after a long one, on one connection, is not waited out', as
   const server = createServer(async (request, response) => {
     const body = Buffer.concat(await request.toArray());
     if (body.includes('counted')) return response.writeHead(403).end('no');
-    const headers = { authorization: request.headers.authorization };
-    const answer = await fetch(engine.url + request.url, { method: 'POST', headers, body });
-    response.writeHead(answer.status, [...answer.headers].filter(([name]) => name.startsWith('x-clickhouse-')));
-    response.end(Buffer.from(await answer.arrayBuffer()));
+    const { status, own, bytes } = await relay(request, body);
+    response.writeHead(status, own).end(bytes);
   });
   server.keepAliveTimeout = 0;
   const gateway = await connect(t, { ...engine.official, CLICKHOUSE_PORT: `${await listen(t, server)}` });
