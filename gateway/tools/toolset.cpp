@@ -163,7 +163,12 @@ ToolResult Toolset::call(gate::Services& services, const gate::RequestContext& c
   const std::string_view name = string_member(params, "name");
   const Json& arguments = member(params, "arguments");
   const std::vector<Route> routes = routes_for(context.caller.role, name);
-  if (routes.empty()) return error("Unknown tool: " + abbreviate(name, kMaxQuotedBytes));
+  if (routes.empty()) {
+    const std::string shown = abbreviate(name, kMaxQuotedBytes);
+    const policy::Refusal refusal{policy::Rule::Parameters, "Unknown tool: " + shown};
+    gate::record_refusal({services, context, request, shown, main_target()}, refusal);
+    return error(refusal.reason);
+  }
   const auto route = choose(routes, arguments);
   if (!route) {
     gate::record_refusal({services, context, request, name, *routes.front().target},

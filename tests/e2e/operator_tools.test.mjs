@@ -110,6 +110,8 @@ test('a list of tools is exactly what is offered, in any profile', async (t) => 
   const kiosk = await connect(t, withPolicy(policy), { args: ['--role', 'kiosk'] });
   assert.deepEqual(await toolNames(kiosk), ['customer_names', 'list_databases']);
   for (const name of ['query', 'payroll']) assert.match(await kiosk.error(name, { sql: 'SELECT 1' }), /^Unknown tool/);
+  const { decision, rule, reason } = await kiosk.line((line) => line.tool === 'payroll');
+  assert.deepEqual([decision, rule, reason], ['DENY', 'parameters', 'Unknown tool: payroll']);
 
   const limited = await connect(t, withPolicy(policy, { CHGATE_TOOLS: 'query,customer_names' }), { args: ['--role', 'kiosk'] });
   assert.deepEqual(await toolNames(limited), ['customer_names']);
