@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "common/text.h"
+#include "grammar/facts/catalog.h"
 
 namespace chgate::grammar::facts {
 namespace {
@@ -107,6 +108,11 @@ bool is_aggregate_with_combinators(std::string_view name) {
 
 bool is_builtin_spelling(std::string_view name) {
   return kBuiltinWords.contains(to_lower(name)) || is_aggregate_with_combinators(name);
+}
+
+// The names of some table functions start as a family of aggregates does.
+bool is_aggregate_spelling(std::string_view name) {
+  return (is_aggregate(name) || is_aggregate_with_combinators(name)) && !find_table_function(name);
 }
 
 }  // namespace chgate::grammar::facts

@@ -20,10 +20,7 @@ std::optional<Node> first_condition(Node node, const Parameters& parameters) {
   if (node.rule() == Rule::CaseExpression && node.tree().is(node.first_token() + 1, "WHEN")) return node.first_child();
   const std::optional<Path> name =
       node.rule() == Rule::FunctionCall ? read_path(*node.first_child(), parameters) : std::nullopt;
-  if (!name) return std::nullopt;
-  // ClickHouse's parser turns FILTER into the suffix If.
-  const std::string called = name->front() + (node.child(Rule::FilterClause) ? "If" : "");
-  if (!equals_ignoring_case(called, "if") && called != "multiIf") return std::nullopt;
+  if (!name || (!equals_ignoring_case(name->front(), "if") && name->front() != "multiIf")) return std::nullopt;
   // To ClickHouse f()(a) is f(a).
   const std::vector<Node> lists = node.children(Rule::Arguments);
   const std::optional<Node> first = lists.empty() ? std::nullopt : lists.front().first_child();
