@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "gateway/gate/preview/reader.h"
@@ -17,6 +18,15 @@ namespace chgate::gate {
 namespace {
 
 constexpr int kUnknownIdentifier = 47;
+
+using Names = std::set<std::string_view>;
+
+bool starts_with_a_column(std::string_view name, const Names& columns) {
+  for (size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
+    if (columns.contains(name.substr(0, dot))) return true;
+  }
+  return false;
+}
 
 // As in `items.size0`, which a Nested column has too, though the catalogue lists only its members.
 bool names_array_sizes(std::string_view name) {
@@ -33,18 +43,16 @@ std::expected<std::string, clickhouse::Error> find_subcolumn(const preview::Read
       reader.run_own(fmt::format("SELECT name FROM system.columns WHERE database = {} AND table = {}",
                                  grammar::quote_string(table.database), grammar::quote_string(table.name)));
   if (!columns) return std::unexpected(columns.error());
-  std::vector<std::string> all_names = names;
-  for (const preview::Row& column : *columns) all_names.push_back(column.at(0));
+  Names present;
+  for (const preview::Row& column : *columns) present.insert(column.at(0));
+  Names all_names = present;
+  all_names.insert_range(names);
   for (const std::string& name : names) {
-    if (renames) {
-      const auto part =
-          std::ranges::find_if(all_names, [&](const auto& other) { return other.starts_with(name + "."); });
-      if (part != all_names.end()) return *part;
-    }
-    if (std::ranges::contains(*columns, preview::Row{name})) continue;
+    const auto part = all_names.lower_bound(name + ".");
+    if (renames && part != all_names.end() && part->starts_with(name + ".")) return std::string(*part);
+    if (present.contains(name)) continue;
     if (names_array_sizes(name)) return name;
-    const auto holds_it = [&](const preview::Row& column) { return name.starts_with(column.at(0) + "."); };
-    if (std::ranges::none_of(*columns, holds_it)) continue;
+    if (!starts_with_a_column(name, present)) continue;
     const preview::Answer described =
         reader.run_own(fmt::format("DESCRIBE (SELECT {} FROM {}.{})", grammar::quote_name(name),
                                    grammar::quote_name(table.database), grammar::quote_name(table.name)));

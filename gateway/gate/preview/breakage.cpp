@@ -25,7 +25,7 @@ std::vector<Loss> lost_columns(const Rehearsal& rehearsal) {
   for (const Definition& before : rehearsal.before) {
     const auto after = std::ranges::find(rehearsal.after, before.name, &Definition::name);
     if (after == rehearsal.after.end() || after->uuid == before.uuid) continue;
-    const std::vector<grammar::Outline::Column> kept = after->outline().columns;
+    const std::vector<grammar::Outline::Column>& kept = after->outline().columns;
     for (const grammar::Outline::Column& column : before.outline().columns) {
       if (!std::ranges::contains(kept, column.name, &grammar::Outline::Column::name))
         losses.push_back({before.name, column.name});

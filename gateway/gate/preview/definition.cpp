@@ -50,8 +50,13 @@ const Uses& Definition::uses() const {
   return found;
 }
 
+const grammar::Outline& Definition::outline() const {
+  if (!parsed_outline) parsed_outline = grammar::outline(create).value_or(grammar::Outline());
+  return *parsed_outline;
+}
+
 std::optional<grammar::Outline::Column> Definition::column(const std::string& column_name) const {
-  const std::vector<grammar::Outline::Column> columns = outline().columns;
+  const std::vector<grammar::Outline::Column>& columns = outline().columns;
   const auto found = std::ranges::find(columns, column_name, &grammar::Outline::Column::name);
   return found == columns.end() ? std::nullopt : std::optional(*found);
 }

@@ -28,9 +28,10 @@ struct Definition {
   std::string partition_key;
   std::vector<Name> loading_dependents;  // What ClickHouse will not let it be dropped for.
   mutable std::optional<Uses> parsed_uses;
+  mutable std::optional<grammar::Outline> parsed_outline;
 
   const Uses& uses() const;
-  grammar::Outline outline() const { return grammar::outline(create).value_or(grammar::Outline()); }
+  const grammar::Outline& outline() const;
   std::optional<grammar::Outline::Column> column(const std::string& column_name) const;
   // The table or tables where rows end up that are inserted into it, if it stores none itself.
   std::vector<Name> destinations() const;

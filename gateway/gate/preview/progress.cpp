@@ -14,7 +14,7 @@ using Where = RowLocation::Kind;
 // Those that are new, or have another type.
 std::vector<std::string> columns_that_differ(const Definition& before, const Definition& after) {
   if (before.create == after.create) return {};
-  const std::vector<grammar::Outline::Column> old_columns = before.outline().columns;
+  const std::vector<grammar::Outline::Column>& old_columns = before.outline().columns;
   std::vector<std::string> names;
   for (const grammar::Outline::Column& column : after.outline().columns) {
     const auto old = std::ranges::find(old_columns, column.name, &grammar::Outline::Column::name);
