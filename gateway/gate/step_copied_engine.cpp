@@ -27,7 +27,8 @@ const grammar::Object* protected_model(const StatementCall& current) {
   });
   if (model == statement.references.end()) return nullptr;
   const auto outline = grammar::outline(statement.forward);
-  return outline && !outline->engine.empty() ? nullptr : &model->table;
+  // A TimeSeries gets the engines of its model's inner tables, also with an ENGINE of its own.
+  return outline && !outline->engine.empty() && outline->engine != "TimeSeries" ? nullptr : &model->table;
 }
 
 // With the setting table_disk, a MergeTree's rows lie at a fixed place, and the copy gets that setting too.
@@ -53,7 +54,7 @@ Checked check_copied_engine(StatementCall& current) {
 
   std::string reason = fmt::format(
       "{}.{} is protected (CLICKHOUSE_PROTECTED_DATABASES), and a copy of its engine {} could write to the same rows. "
-      "Give the new table an ENGINE of its own.",
+      "List the new table's columns, and give it an ENGINE of its own.",
       policy::shown(model->database), policy::shown(model->name), found->front().at(0));
   return obstruct_execution(current, Refusal{policy::Rule::Protected, std::move(reason)});
 }

@@ -104,6 +104,27 @@ test('no function can take a name that ClickHouse reads as a built-in one', asyn
   assert.deepEqual(decisions.filter(({ rule }) => rule !== 'unfixed-name').map(({ sql }) => sql), []);
 });
 
+test('DISTINCT and FILTER pass on every aggregate function, and on nothing else that ClickHouse has', async () => {
+  const decided = async (decision, source) => {
+    const names = (await engine.sql(`SELECT name FROM ${source}`)).split('\n');
+    const calls = names.flatMap((name) => [`SELECT \`${name}\`(DISTINCT 1)`, `SELECT \`${name}\`(1) FILTER (WHERE 1)`]);
+    return (await check(calls, policy)).filter((each) => each.decision === decision).map(({ sql }) => sql);
+  };
+  assert.deepEqual(await decided('DENY', 'system.functions WHERE is_aggregate'), []);
+  assert.deepEqual(await decided('ALLOW', 'system.table_functions'), []);
+  assert.deepEqual(await decided('ALLOW', "system.functions WHERE NOT is_aggregate AND name NOT LIKE 'timeSeries%'"), []);
+});
+
+test('a lambda cannot stand in for a call under the name that DISTINCT or FILTER gives it', async () => {
+  await engine.sql("CREATE TABLE hr.words (id UInt8, word String) ENGINE = Join(ANY, LEFT, id) AS SELECT 1, 'HRSECRET'");
+  const structure = "'a String, b String ALIAS joinGet(''hr.words'', ''word'', 1)'";
+  for (const [name, call] of [['rangeDistinct', 'range(DISTINCT 1)'], ['rangeIf', 'range() FILTER (WHERE 1)']]) {
+    const sql = `WITH (x -> ${structure}) AS ${name} SELECT b FROM values(${call}, 'x')`;
+    assert.equal(await engine.sql(sql), 'HRSECRET');
+    assert.equal((await check([sql], policy))[0].rule, 'unfixed-name');
+  }
+});
+
 test('a SQL function cannot pick a table out of its arguments', async () => {
   const definition = (name) => `CREATE FUNCTION ${name} AS value -> if(1, value, 0)`;
   const found = (name) =>
@@ -178,6 +199,14 @@ test('a name that is a keyword does not turn into SQL, whether it is written or 
   await gateway.json('query', { sql: "SHOW TABLES FROM shop WHERE name LIKE 'o%' LIMIT 1 + 1" });
 });
 
+test('a parameter cannot blow up the question to the second parser', async (t) => {
+  const gateway = await connect(t, { ...engine.tiered, ...policy, CHGATE_PROFILE: 'agent' });
+  const params = { p: 'n'.repeat(1000) };
+  const read = (uses) => ({ sql: `SELECT \`top\`, ${Array(uses).fill('{p:Identifier}').join(' + ')} AS n FROM (SELECT 1 AS \`top\`, 1 AS {p:Identifier})`, params });
+  assert.deepEqual((await gateway.json('query', read(5))).rows, [[1, 5]]);
+  assert.match(await gateway.error('query', read(1100)), /more than 1024 KiB.*rule: budget/);
+});
+
 test('a copy of a protected table gets no engine that writes to it', async (t) => {
   await engine.sql('CREATE TABLE ledger.buffered AS ledger.entries ENGINE = Buffer(ledger, entries, 1, 0, 0, 0, 0, 0, 0)');
   await engine.sql("CREATE TABLE ledger.aliased ENGINE = Alias('ledger', 'entries')");
@@ -189,6 +218,10 @@ test('a copy of a protected table gets no engine that writes to it', async (t) =
     assert.match(await gateway.error('execute', { sql }), /an ENGINE of its own.*rule: protected/);
     assert.match((await gateway.call('preview', { sql })).text, /an ENGINE of its own/);
   }
+  const experimental = 'SETTINGS allow_experimental_time_series_table = 1';
+  await engine.sql(`CREATE TABLE ledger.series ENGINE = TimeSeries ${experimental}`);
+  const series = `CREATE TABLE scratch.copy AS ledger.series ENGINE = TimeSeries ${experimental}`;
+  assert.match(await gateway.error('execute', { sql: series }), /rule: protected/);
   await gateway.json('execute', { sql: 'CREATE TABLE scratch.copy AS ledger.entries' });
   await gateway.json('execute', { sql: 'CREATE TABLE scratch.columns AS ledger.buffered ENGINE = Memory' });
 });
