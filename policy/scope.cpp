@@ -9,6 +9,7 @@
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
 #include "policy/guards/system_tables.h"
+#include "policy/internal_tables.h"
 #include "policy/table_pattern.h"
 
 namespace chgate::policy {
@@ -48,10 +49,8 @@ constexpr std::array kImpersonalSystemTables{"aggregate_function_combinators",
                                              "time_zones"};
 
 bool is_denied(const Object& object, const Policy& policy) {
-  // A materialized view keeps its rows in a table such as `.inner_id.<uuid>`.
-  const bool hidden_storage = object.name.starts_with('.');
   return std::ranges::any_of(policy.deny_tables, [&](const TableName& denied) {
-    return denied.database == object.database && (denied.name == "*" || hidden_storage ||
+    return denied.database == object.database && (denied.name == "*" || is_internal_table(object.name) ||
                                                   (!object.name.empty() && guards::matches(denied.name, object.name)));
   });
 }
@@ -248,8 +247,8 @@ std::string visibility_condition(const Policy& policy, std::string_view database
     if (denied.name == "*") {
       terms.push_back(fmt::format("NOT ({})", in_database));
     } else if (!table_column.empty()) {
-      terms.push_back(fmt::format("NOT ({0} AND ({2} OR startsWith({1}, '.')))", in_database, table_column,
-                                  guards::matches_sql(denied.name, table_column)));
+      terms.push_back(fmt::format("NOT ({} AND ({} OR {}))", in_database,
+                                  guards::matches_sql(denied.name, table_column), is_internal_table_sql(table_column)));
     }
   }
   if (policy.allow_tables) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "policy/internal_tables.h"
+
 namespace chgate::policy {
 namespace {
 
@@ -19,19 +21,17 @@ bool may_match_at_start(std::string_view branch, bool ends, std::string_view tab
   std::string_view word = leading_word(branch);
   const std::string_view rest = branch.substr(word.size());
   if (word.empty()) return true;
-  if (rest == "$" || (rest.empty() && ends)) return table == word;
+  if (rest == "$" || (rest.empty() && ends)) return table == word || is_internal_table(word);
   // `ab*` and `ab+?` need only the `a`.
   if (!rest.empty() && (starts_with_quantifier(rest) || rest[0] == '+' || rest[0] == '(' || rest.starts_with("\\Q"))) {
     word.remove_suffix(1);
   }
-  return table.starts_with(word);
+  return table.starts_with(word) || may_start_internal_table(word);
 }
 
 bool may_match_branch(std::string_view branch, std::string_view table) {
   if (branch.starts_with('^')) return may_match_at_start(branch.substr(1), false, table);
-  if (branch != leading_word(branch)) return true;
-  const bool could_be_in_a_uuid = branch.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-  return could_be_in_a_uuid || table.contains(branch) || std::string_view("inner_id tmp_replace_").contains(branch);
+  return branch != leading_word(branch) || table.contains(branch) || may_be_in_internal_table(branch);
 }
 
 template <typename Test>

@@ -4,8 +4,8 @@
 
 namespace chgate::policy {
 
-// False only if it is plain from the text of a regular expression that it matches neither `table` nor the hidden table,
-// named `.inner...`, in which a view of that name would keep its rows.
+// False only if it is plain from the text of a regular expression that it matches neither `table` nor an internal table
+// that holds its rows.
 bool may_match(std::string_view pattern, std::string_view table);
 
 }  // namespace chgate::policy

@@ -8,6 +8,7 @@
 #include "policy/guards/masking.h"
 #include "policy/guards/rules.h"
 #include "policy/guards/system_tables.h"
+#include "policy/internal_tables.h"
 
 namespace chgate::policy::guards {
 
@@ -174,7 +175,7 @@ void Dependencies::follow(const Entry& entry, std::set<Key>& seen, Reached& reac
       reached.guarded.push_back(next.info);
       pending.push_back(&next);
     } else if (!is_opened(table)) {
-      reached.unknown = reached.unknown || !next.info->definition.understood || table.name.starts_with('.');
+      reached.unknown = reached.unknown || !next.info->definition.understood || is_internal_table(table.name);
       pending.push_back(&next);
     }
   };
@@ -242,8 +243,7 @@ Objection Dependencies::check_open(const TableName& table) const {
   const Entry& entry = entries_.at({table.database, table.name});
   if (!entry.info || is_system_database(table.database) || is_opened(table)) return std::nullopt;
   std::set<Key> seen{{table.database, table.name}};
-  // A materialized view keeps its rows in a table such as `.inner_id.<uuid>`.
-  Reached reached{.all = {entry.info}, .unknown = !entry.info->definition.understood || table.name.starts_with('.')};
+  Reached reached{.all = {entry.info}, .unknown = !entry.info->definition.understood || is_internal_table(table.name)};
   follow(entry, seen, reached);
 
   const bool leads_nowhere = reached.guarded.empty() && !reached.missing;

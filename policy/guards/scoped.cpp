@@ -12,6 +12,7 @@
 #include "grammar/text.h"
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
+#include "policy/internal_tables.h"
 
 namespace chgate::policy::guards {
 namespace {
@@ -33,13 +34,13 @@ constexpr std::string_view kLoadGauges =
     "'^(Query|Merge|PartMutation|.*Connection|Background.*|DelayedInserts|ReadonlyReplica|Replicas.*|ZooKeeper.*|"
     "Uptime|LoadAverage.*|MemoryTracking|MemoryResident|OSMemory.*|CGroupMemory.*)$'";
 
-// The tables that read no others. A materialized view's inner table has a name that starts with a dot. Asking for the
-// others would fail on one that ClickHouse cannot describe, such as a Merge table in a loop.
-constexpr std::string_view kPlainTables =
+// The tables that read no others, and are not internal. Asking for the others would fail on one that ClickHouse cannot
+// describe, such as a Merge table in a loop.
+const std::string kPlainTables = fmt::format(
     "(SELECT _chgate_p.database, _chgate_p.name FROM system.tables AS _chgate_p WHERE _chgate_p.engine NOT LIKE "
-    "'%View' "
-    "AND NOT startsWith(_chgate_p.name, '.') AND _chgate_p.engine NOT IN ('Distributed', 'Merge', 'Buffer', 'Alias', "
-    "'Dictionary', 'Loop', 'Proxy', 'TableProxy'))";
+    "'%View' AND NOT {} AND _chgate_p.engine NOT IN ('Distributed', 'Merge', 'Buffer', 'Alias', 'Dictionary', 'Loop', "
+    "'Proxy', 'TableProxy'))",
+    is_internal_table_sql("_chgate_p.name"));
 
 // A name can follow an escaped line break in a string, or touch a comment. So the text is searched without those too.
 std::string searchable(const std::string& text) {
@@ -139,11 +140,11 @@ class Scoper {
     return any_of_sql(terms);
   }
 
-  // A materialized view's inner table, whose name starts with a dot, may hold a guarded table's rows.
+  // An internal table may hold a guarded table's rows.
   std::string guarded(const std::string& database, const std::string& table) const {
     if (!restricted_) return "0";
-    return fmt::format("({} OR startsWith({}, '.'))", any_rule(database, table, [](const auto&) { return "1"; }),
-                       table);
+    return fmt::format("({} OR {})", any_rule(database, table, [](const auto&) { return "1"; }),
+                       is_internal_table_sql(table));
   }
 
   // Views and the like: which of them lead to a guarded table is not known here, so none shows its figures.
@@ -250,7 +251,7 @@ class Scoper {
           "{} AND ({})", reads_other_tables(row_column(form_.database_column), row_column(form_.table_column)),
           about_hidden));
     }
-    if (!for_listing_) reasons.insert(reasons.end(), {is_of_unnamed_mutation(column), names_hidden_pair(column)});
+    if (!for_listing_) reasons.insert(reasons.end(), {has_unnamed_source(column), names_hidden_pair(column)});
     if (restricted_ && form_.kind == Form::Loaded) reasons = {"1"};
     if (restricted_ && !form_.table_column.empty() && is_definition) {
       const std::string filled = fmt::format("ifNull({}, '')", text);
@@ -260,9 +261,16 @@ class Scoper {
     if (!reasons.empty()) withhold(column, input(column.name, any_of_sql(reasons)));
   }
 
-  // The log of parts and the replication queue give a mutation's error without its command.
-  std::string is_of_unnamed_mutation(const VisibleColumn& column) const {
+  // The log of parts and the replication queue give a mutation's error without its command. The error of a queued
+  // insert can come from a materialized view that it does not name.
+  std::string has_unnamed_source(const VisibleColumn& column) const {
     if (form_.kind != Form::Storage || !column.name.contains("exception")) return "0";
+    if (has("flush_query_id")) {
+      return fmt::format(
+          "({}, {}) IN (SELECT _chgate_t.database, _chgate_t.name FROM system.tables AS _chgate_t WHERE "
+          "notEmpty(_chgate_t.dependencies_table) OR _chgate_t.engine IN ('Alias', 'Buffer', 'Distributed'))",
+          row_column(form_.database_column), row_column(form_.table_column));
+    }
     const std::string_view kind = has("event_type") ? "event_type" : "type";
     return has(kind) ? fmt::format("toString({}) ILIKE 'mutate%'", row_column(kind)) : "0";
   }
@@ -338,15 +346,18 @@ class Scoper {
     }
   }
 
-  // Whether every table in a query's list is in scope and unguarded. The list holds names such as shop.`odd name`.
+  // Whether every table and view in a query's lists is in scope and unguarded. They hold names such as shop.`odd name`.
   std::string touches_only_open_tables() const {
+    const std::string names = has("views")
+                                  ? fmt::format("arrayConcat({}, {})", row_column("tables"), row_column("views"))
+                                  : row_column("tables");
     const std::string database = R"(extract(_chgate_x, '^`?([^.`]*)'))";
     const std::string table = R"(extract(_chgate_x, '^[^.]*[.]`?(.*?)`?$'))";
     return fmt::format(
         "arrayAll(_chgate_x -> if({0} = '_table_function', lower({1}) IN {2}, {0} IN {3} OR {4} AND NOT {5}), "
         "CAST({6}, 'Array(String)'))",
         database, table, kPlainTableFunctions, kOwnDatabases, visibility_condition(policy_, database, table),
-        guarded(database, table), row_column("tables"));
+        guarded(database, table), names);
   }
 
   // For a query that is running or did not start, which has no list of its tables. A comment can follow the name.
@@ -355,6 +366,14 @@ class Scoper {
         "arrayExists(_chgate_w -> lower(_chgate_w) IN (SELECT lower(_chgate_f.name) FROM system.table_functions AS "
         "_chgate_f WHERE lower(_chgate_f.name) NOT IN {}), extractAll({}, {}))",
         kPlainTableFunctions, text, grammar::quote_string(R"((\w+)[`"]?\s*(?:[(#]|/[*/]|--))"));
+  }
+
+  // Whether a query may have read guarded rows that the list of its tables does not show: it has no such list, its text
+  // is cut short, it used a dictionary, or it is a change, which can run views and column defaults.
+  std::string may_read_unlisted(const std::string& text) const {
+    if (!has("tables") || !has("query_kind") || !has("used_dictionaries")) return "1";
+    return fmt::format("length({}) > 10000 OR {} != 'Select' OR notEmpty({})", text, row_column("query_kind"),
+                       row_column("used_dictionaries"));
   }
 
   void scope_queries() {
@@ -374,9 +393,7 @@ class Scoper {
     }
     filters_.push_back(fmt::format("({} OR {})", own, foreign));
 
-    // Without a list of its tables, or with its text cut short, a query may have read guarded rows.
-    const std::string unsure = has("tables") ? fmt::format("length({}) > 10000", text) : "1";
-    const std::string read_guarded = restricted_ ? fmt::format("{} OR {} OR NOT {}", rewritten, unsure, open) : "0";
+    const std::string read_guarded = fmt::format("{} OR {} OR NOT {}", rewritten, may_read_unlisted(text), open);
     const Flags flags{input("own", own), restricted_ ? input("guarded", read_guarded) : "0", input("open", open)};
     for (VisibleColumn& column : visible_.columns) scope_query_column(column, flags);
   }

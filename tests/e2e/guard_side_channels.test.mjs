@@ -103,6 +103,16 @@ test("the error of a materialized view is withheld, and the log does not give it
   }
 });
 
+test("the log has no figures of an insert, whose views can read a guarded table's dictionary", async () => {
+  await engine.sql('CREATE TABLE scratch.counted (id UInt8) ENGINE = Null');
+  await writer.json('execute', { sql: 'INSERT INTO scratch.counted SELECT 1' });
+  await rowsOf(writer, 'SELECT sum(number) AS counted FROM numbers(7)');
+  await engine.flushLogs();
+  const sql = `SELECT query_kind, read_rows, written_bytes, empty(ProfileEvents) FROM system.query_log
+    WHERE type = 'QueryFinish' AND match(query, '^(INSERT|SELECT sum).*counted') ORDER BY 1`;
+  assert.deepEqual(await rowsOf(writer, sql), [['Insert', null, null, 1], ['Select', 7, 0, 0]]);
+});
+
 test('a SQL function that takes a table is closed', async (t) => {
   const old = await open(t, rules, { CLICKHOUSE_USER: 'old' });
   const read = "SELECT is_among((3, 'SECRET-first-1003', 48, 138, '1'), shop.cards) AS found";

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
 
 import { startEngine, userXml } from './support/engine.mjs';
+import { fileWith } from './support/files.mjs';
 import { allowed, check, profiles } from './support/forwarded.mjs';
 import { connect, worldPolicy } from './support/gateway.mjs';
 
@@ -13,6 +14,7 @@ before(async () => {
   engine = await startEngine({
     profiles: '<local_with><enable_global_with_statement>0</enable_global_with_statement></local_with>',
     users: userXml('local_with', { profile: 'local_with' }),
+    config: '<asynchronous_insert_log><database>system</database><table>asynchronous_insert_log</table></asynchronous_insert_log>',
   });
   await engine.loadWorld();
   await engine.sql('CREATE FUNCTION in_subquery AS value -> (SELECT value)');
@@ -92,6 +94,27 @@ test('outside a whole query, a CTE does not become a hidden table', async () => 
   assert.deepEqual(inScope.map(({ decision }) => decision), ['ALLOW', 'ALLOW']);
 });
 
+test('beside a denied table, no internal table is read by its name, or by a word or the start of it', async () => {
+  await engine.sql('CREATE DATABASE internal');
+  await engine.sql('CREATE TABLE internal.series ENGINE = TimeSeries SETTINGS allow_experimental_time_series_table = 1');
+  await engine.sql(`CREATE WINDOW VIEW internal.windows ENGINE = Memory AS SELECT count(a) FROM scratch.pairs
+    GROUP BY tumble(now(), INTERVAL 1 DAY) SETTINGS allow_experimental_window_view = 1, enable_analyzer = 0`);
+  await engine.sql(`CREATE OR REPLACE TABLE internal.names ENGINE = Memory AS
+    SELECT name FROM system.tables WHERE database = 'internal' AND name NOT IN ('series', 'windows')`);
+  await engine.sql('DROP VIEW internal.windows');
+  const names = (await engine.sql('SELECT * FROM internal.names')).split('\n');
+  const replacement = names.find((name) => !name.startsWith('.'));
+  const words = names.flatMap((name) => (name === replacement ? name.split('_').slice(1, -1) : name.split(/\W/))).filter(Boolean);
+  const patterns = [...words, `^${replacement.slice(0, 4)}`, `^${replacement}$`];
+  const statements = [
+    ...names.map((name) => `SELECT * FROM internal.\`${name}\``),
+    ...patterns.map((pattern) => `SELECT * FROM merge('internal', '${pattern}')`),
+  ];
+  const denying = { CHGATE_POLICY: fileWith('[roles.default]\ndeny_tables = ["internal.series"]') };
+  assert.deepEqual((await check(statements, denying)).filter(({ rule }) => rule !== 'deny-tables').map(({ sql }) => sql), []);
+  await allowed(["SELECT * FROM merge('internal', '^metrics')", "SELECT * FROM merge('internal', 'orders')"], denying);
+});
+
 test("a hidden view's error is withheld, however long the caller makes it", async (t) => {
   await engine.sql('CREATE TABLE scratch.inbox (body String) ENGINE = Memory');
   await engine.sql('CREATE MATERIALIZED VIEW hr.watcher ENGINE = Memory AS SELECT toInt8(concat(n, body)) AS x FROM scratch.inbox, hr.names');
@@ -105,6 +128,15 @@ test("a hidden view's error is withheld, however long the caller makes it", asyn
   assert.match(await gateway.error('execute', { sql: 'INSERT INTO scratch.inbox (nope) VALUES (1)' }), /No such column nope/);
   await engine.sql('CREATE TABLE scratch.unwatched (n Int8) ENGINE = Memory');
   assert.match(await gateway.error('execute', { sql: "INSERT INTO scratch.unwatched SELECT toInt8('Stack')" }), /Cannot parse string 'Stack'/);
+});
+
+// The embedded engine queues no insert, so the test writes the log's rows itself.
+test('the log of queued inserts gives no error of a table that feeds a view', async (t) => {
+  await engine.sql('SYSTEM FLUSH LOGS');
+  await engine.sql("INSERT INTO system.asynchronous_insert_log (database, table, exception) VALUES ('scratch', 'inbox', 'A'), ('scratch', 'unwatched', 'B')");
+  const gateway = await connect(t, { ...engine.tiered, ...worldPolicy, CHGATE_SYSTEM_TABLES: 'scoped' });
+  const { data } = await gateway.json('query', { sql: 'SELECT exception FROM system.asynchronous_insert_log ORDER BY table' });
+  assert.deepEqual(data, [{ exception: '' }, { exception: 'B' }]);
 });
 
 test("a preview's error quotes no hidden view either", async (t) => {

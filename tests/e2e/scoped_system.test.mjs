@@ -14,6 +14,10 @@ await Promise.all(cluster.nodes.map((node) => node.loadWorld()));
 for (const sql of [
   'CREATE VIEW shop.payroll AS SELECT count() AS n FROM hr.salaries',
   'CREATE MATERIALIZED VIEW hr.watcher ENGINE = Memory AS SELECT id FROM shop.orders',
+  'CREATE TABLE shop.clicks (id UInt8) ENGINE = Null',
+  'CREATE TABLE shop.seen (id UInt8) ENGINE = Null',
+  'CREATE MATERIALIZED VIEW hr.between TO shop.seen AS SELECT id FROM shop.clicks',
+  'INSERT INTO shop.clicks VALUES (1)',
   'CREATE FUNCTION top_pay AS () -> (SELECT count() FROM hr.salaries)',
   "SELECT count() AS by_a_stranger FROM shop.orders WHERE toString(id) != 'PRIVATE' AND $$PRIVATE$$ != ''",
   'SELECT count() AS outside_the_scope FROM hr.salaries',

@@ -161,7 +161,7 @@ class Diagnosis {
   void run_check(const Check& check) {
     if (!may_read(check.table)) {
       not_seen(check, policy_->scoped_system_tables
-                          ? "your role may not read it."
+                          ? "your role may not read it, or the server does not have it."
                           : "your role may not read it. CHGATE_SYSTEM_TABLES=scoped (a role's "
                             "system_tables) opens it within your scope.");
       return;
