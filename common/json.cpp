@@ -22,6 +22,8 @@ JsonExtent measure_json(std::string_view text) {
       ++extent.values;
     } else if (c == ',') {
       ++extent.values;
+    } else if (c == ':') {
+      extent.values += 2;
     } else if (c == ']' || c == '}') {
       --depth;
     }
@@ -43,9 +45,9 @@ std::expected<Json, std::string> parse_json(std::string_view text) {
   }
 }
 
-// Each value takes a byte at least.
+// A byte adds two to the count at most.
 bool has_too_many_values(std::string_view text) {
-  return text.size() > kMaxCallerValues && measure_json(text).values > kMaxCallerValues;
+  return 2 * text.size() > kMaxCallerValues && measure_json(text).values > kMaxCallerValues;
 }
 
 std::string to_text(const Json& value) {

@@ -14,14 +14,14 @@ constexpr int kMaxJsonDepth = 64;
 // What parsing some JSON text would build, found without building it.
 struct JsonExtent {
   int depth = 0;
-  size_t values = 0;  // An empty array or object counts twice.
+  size_t values = 0;  // An empty array or object counts twice, and a member of an object three times.
 };
 JsonExtent measure_json(std::string_view text);
 
 // Fails with the cause, also when the text nests too deep.
 std::expected<Json, std::string> parse_json(std::string_view text);
 
-// A tree takes up to 200 bytes for each value, however short its text. So a caller's JSON has a limit.
+// A tree takes about 60 bytes for each value so counted, however short its text. So a caller's JSON has a limit.
 constexpr size_t kMaxCallerValues = 300'000;
 bool has_too_many_values(std::string_view text);
 

@@ -38,6 +38,7 @@ struct Submission {
   clickhouse::Abridging abridging;
   uint64_t reserved_bytes = 0;           // The part of the caller's byte cap that the tool needs for more than rows.
   std::chrono::milliseconds timeout{0};  // If not zero, and shorter than the caller's own.
+  std::chrono::nanoseconds spent{0};     // On checking it so far, which counts towards the timeout of the checks.
   std::string_view default_database;     // If set, in place of the server's, as after USE in a script.
   bool offline = false;                  // For a preview without a server: the gate's steps ask none.
   bool by_gateway = false;               // A tool wrote this read, so the user's profile must not change its result.

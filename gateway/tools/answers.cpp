@@ -89,13 +89,14 @@ std::expected<gate::Submission, ToolResult> with_parameters(const gate::CallCont
                                                             const Json& params) {
   if (params.empty()) return submission;
   // What does not parse has no placeholders, and the gate refuses it.
+  const auto started = std::chrono::steady_clock::now();
   grammar::Budget budget{.cancelled = call.context.cancelled};
-  if (const auto timeout = policy_of(call).timeout; timeout.count() != 0)
-    budget.deadline = std::chrono::steady_clock::now() + timeout;
+  if (const auto timeout = policy_of(call).timeout; timeout.count() != 0) budget.deadline = started + timeout;
   const auto statement = grammar::parse(submission.sql, {.budget = budget}).value_or(grammar::Statement());
   auto parameters = bind_parameters(params, statement.placeholders);
   if (!parameters) return std::unexpected(invalid_arguments(call, parameters.error()));
   submission.parameters = std::move(*parameters);
+  submission.spent = std::chrono::steady_clock::now() - started;
   return submission;
 }
 

@@ -104,8 +104,8 @@ class Parser {
     close_node(index);
     --depth_;
     if (*node == Rule::ValuesData) return end_values();
-    const bool is_name =
-        *node == Rule::ColumnReference || *node == Rule::Name || *node == Rule::Table || *node == Rule::ColumnName;
+    const bool is_name = *node == Rule::ColumnReference || *node == Rule::Name || *node == Rule::Table ||
+                         *node == Rule::ColumnName || *node == Rule::Parameter;
     return !is_name || check_name_length(tree_.nodes[index].first_token);
   }
 

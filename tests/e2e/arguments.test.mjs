@@ -160,6 +160,9 @@ test('parameters that would take long to bind are refused and recorded', async (
   for (const [query, params, cause] of [
     [`SELECT ${manyTypes}`, { p: 'a'.repeat(900_000) }, /too many types/],
     [`SELECT {p:Variant(${alternatives})}`, { p: [...Array(200_000).fill(1), 'x'] }, /too many types/],
+    [`SELECT ${Array.from({ length: 1000 }, (_, index) => `{p:Variant(${'Geometry,'.repeat(100)}T${index})}`)}`, { p: 1 }, /too many types/],
+    [`SELECT 1 AS {p:Tuple(${'Geometry,'.repeat(200)}UInt8)}`, { p: 1 }, /Syntax error/],
+    ['SELECT 1', JSON.stringify({ p: Array(80_000).fill({ a: 1 }) }), /at most 300000 values/],
     ['SELECT {p:Array(UInt8)}', { p: JSON.stringify(Array(5_000_000).fill(1)) }, /too large/],
     ['SELECT {p:String}', { p: 'a: '.repeat(2_000_000) }, /more than 1000000 bytes/],
     ['SELECT 1', JSON.stringify({ p: Array(400_000).fill({}) }), /at most 300000 values/],

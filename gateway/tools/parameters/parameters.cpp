@@ -184,13 +184,21 @@ ParameterText write_value(const Json& value, const ParameterType& type, Depth de
   return text;
 }
 
+size_t bytes_of(const ParameterType& type) {
+  size_t bytes = sizeof type;
+  for (const ParameterType& part : type.parts) bytes += bytes_of(part);
+  return bytes;
+}
+
 // ClickHouse takes one text for a name, however many types its placeholders have.
 ParameterText bind_parameter(const Json& value, const std::vector<std::string_view>& types, Work& work) {
   std::optional<std::string> bound;
   for (const std::string_view type : types) {
     // Each level of a type is cut out of the one around it.
     work.charge(type.size() * static_cast<size_t>(std::ranges::count(type, '(')));
-    ParameterText text = write_value(value, read_parameter_type(type), Depth::Top, work);
+    const ParameterType read = read_parameter_type(type);
+    work.charge(bytes_of(read));
+    ParameterText text = write_value(value, read, Depth::Top, work);
     if (!text) {
       return std::unexpected(
           fmt::format("does not fit {}: expected {}", abbreviate(type, kMaxShownBytes), text.error()));
