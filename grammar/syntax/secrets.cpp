@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <generator>
 #include <map>
 #include <ranges>
 #include <utility>
@@ -73,23 +74,27 @@ Link link_between(const Tree& tree, uint32_t begin, uint32_t end) {
   return has({"<", ">", "<=", ">=", "REGEXP", "BETWEEN"}) ? Link::Order : Link::Arithmetic;
 }
 
-std::vector<Operand> operands_of(Node expression) {
-  std::vector<Operand> operands;
-  uint32_t token = expression.first_token();
+// One at a time, as an expression can have a million.
+std::generator<Operand> operands_of(Node expression) {
+  Operand operand{Link::Logic, {}};
   for (const Node part : expression.children()) {
-    const Link link = operands.empty() ? Link::Logic : link_between(expression.tree(), token, part.first_token());
-    if (link != Link::Arithmetic) operands.push_back({link, {}});
-    operands.back().parts.push_back(part);
-    token = part.end_token();
+    const Link link = operand.parts.empty()
+                          ? Link::Arithmetic
+                          : link_between(expression.tree(), operand.parts.back().end_token(), part.first_token());
+    if (link != Link::Arithmetic) co_yield std::exchange(operand, {link, {}});
+    operand.parts.push_back(part);
   }
-  return operands;
+  if (!operand.parts.empty()) co_yield std::move(operand);
 }
 
+// To ClickHouse f()(a) is f(a), and a SETTINGS clause takes no argument's place.
 std::vector<Node> arguments_of(Node call) {
-  const std::optional<Node> list = call.child(Rule::Arguments);
   std::vector<Node> arguments;
-  if (!list) return arguments;
-  for (const Node argument : list->children()) arguments.push_back(argument);
+  for (const Node list : call.children(Rule::Arguments)) {
+    for (const Node argument : list.children()) {
+      if (argument.rule() != Rule::SettingsClause) arguments.push_back(argument);
+    }
+  }
   return arguments;
 }
 
@@ -149,7 +154,7 @@ std::optional<NamedArgument> as_named(Node argument) {
     if (pair.size() == 2) return NamedArgument{spelling_of(pair[0]), {pair[1]}};
   }
   if (node.rule() != Rule::Expression) return std::nullopt;
-  std::vector<Operand> operands = operands_of(node);
+  auto operands = operands_of(node) | std::views::take(3) | std::ranges::to<std::vector>();
   if (operands.size() != 2 || operands[1].link != Link::Equality) return std::nullopt;
   return NamedArgument{spelling_of(operands[0].parts.back()), std::move(operands[1].parts)};
 }
@@ -295,6 +300,7 @@ class SecretFinder {
     for (const Node part : parent.children()) {
       const bool is_name = part.rule() == Rule::Name || part.rule() == Rule::Alias;
       if (value && is_name && is_secret_name(to_lower(last_word(part)))) hide(*value, Secrecy::Secret);
+      if (value && is_name) aliases_[last_word(part)].push_back(*value);
       value = part.rule() == Rule::Expression ? std::optional(part) : std::nullopt;
     }
   }
@@ -309,9 +315,10 @@ class SecretFinder {
 
   void visit_comparisons(Node expression) {
     if (expression.sole_child()) return;
-    const std::vector<Operand> operands = operands_of(expression);
-    for (size_t right = 1; right < operands.size(); ++right) {
-      if (operands[right].link == Link::Equality) compare(operands[right - 1], operands[right]);
+    Operand left{};
+    for (Operand right : operands_of(expression)) {
+      if (right.link == Link::Equality) compare(left, right);
+      left = std::move(right);
     }
   }
 
@@ -526,12 +533,14 @@ class SecretFinder {
   }
 
   void hide_operands(Node expression, Secrecy secrecy) {
-    const std::vector<Operand> operands = operands_of(expression);
-    const auto follows_comparison = [&](size_t at) { return at < operands.size() && operands[at].link != Link::Logic; };
-    for (size_t at = 0; at < operands.size(); ++at) {
-      if (follows_comparison(at) || follows_comparison(at + 1)) continue;
-      for (const Node part : operands[at].parts) hide(part, secrecy);
+    // An operand is a value unless a comparison stands on either side of it.
+    std::vector<Node> value;
+    const auto hide_all = [&] { std::ranges::for_each(value, [&](Node part) { hide(part, secrecy); }); };
+    for (Operand operand : operands_of(expression)) {
+      if (operand.link == Link::Logic) hide_all();
+      value = operand.link == Link::Logic ? std::move(operand.parts) : std::vector<Node>();
     }
+    hide_all();
   }
 
   // The arguments of dictGet(), file() and their kin say what is read.
