@@ -42,7 +42,8 @@ class Usage::SourceReader {
     source_.alias = alias || !self.table ? self.alias : own_name(self, members);
     source_.modifiers = {span_of(alias.value_or(table_)).end, span_of(expression_).end};
     source_.is_alone = members.size() == 1;
-    source_.is_outermost = select_.first_token() == 0 && select_.end_token() + 1 == select_.tree().tokens.size();
+    source_.is_only_select =
+        select_.first_token() == 0 && select_.end_token() + 1 == select_.tree().tokens.size() && !has_subquery();
     is_first_ = members.front().expression == expression_;
     read_names();
     read_clauses();
@@ -70,6 +71,11 @@ class Usage::SourceReader {
     });
     const std::string name = fmt::format("{}_{}", self.table->database, self.table->name);
     return twins_before == 0 ? name : fmt::format("{}_{}", name, twins_before + 1);
+  }
+
+  // A subquery can use this source's columns, under names that only ClickHouse resolves for sure.
+  bool has_subquery() const {
+    return std::ranges::any_of(select_.children(), [](Node clause) { return facts::contains(clause, Rule::Select); });
   }
 
   struct Owner {
@@ -258,7 +264,7 @@ class Usage::SourceReader {
     return order && limit && limit->starts_with("LIMIT") && !limit->has("BY") && source_.is_alone &&
            !select_.child(Rule::FromClause)->child(Rule::ArrayJoin) &&
            std::ranges::none_of(std::array{Rule::GroupByClause, Rule::HavingClause, Rule::QualifyClause}, has) &&
-           std::ranges::all_of(order->children(), is_column) && !groups_rows();
+           std::ranges::all_of(order->children(), is_column) && !groups_rows() && !has_subquery();
   }
 
   void read_clauses() {

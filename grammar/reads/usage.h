@@ -42,11 +42,11 @@ struct Prewhere {
 // A table or table function in FROM or JOIN, and what its SELECT does with it.
 struct Source {
   Span name;
-  std::string alias;          // The written one, or else a name under which the SELECT can refer to it.
-  bool has_alias = false;     // In the text.
-  Span modifiers;             // FINAL and SAMPLE.
-  bool is_alone = true;       // Nothing is joined to it.
-  bool is_outermost = false;  // Its SELECT is the whole statement.
+  std::string alias;            // The written one, or else a name under which the SELECT can refer to it.
+  bool has_alias = false;       // In the text.
+  Span modifiers;               // FINAL and SAMPLE.
+  bool is_alone = true;         // Nothing is joined to it.
+  bool is_only_select = false;  // Its SELECT is the whole statement, and has no subquery.
   // The columns of ORDER BY, if its SELECT only filters, sorts by them and takes the first rows.
   std::vector<std::vector<std::string>> first_rows_by;
   bool uses_every_column = false;  // As NATURAL JOIN does.

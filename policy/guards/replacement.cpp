@@ -145,7 +145,7 @@ class Fitter {
     const auto is_dotted = [](const Mention& mention) { return mention.parts.size() > 1; };
     const auto is_nested = [](const VisibleColumn& column) { return column.name.contains('.'); };
     const bool defines = has_unseen_code() || !site_.usage.with_aliases().empty();
-    return site_.old_analyzer || defines || !source_.is_outermost || !source_.is_alone ||
+    return site_.old_analyzer || defines || !source_.is_only_select || !source_.is_alone ||
            is_system_database(table_.name.database) || !visible_.free_names.empty() ||
            std::ranges::any_of(source_.mentions, is_dotted) || std::ranges::any_of(out_.reading.columns, is_nested);
   }
@@ -297,7 +297,7 @@ class Fitter {
       const auto holds = [&](Span copied) { return grammar::reads::encloses(copied, mention.span); };
       return !is_about(mention.parts, column) || mention.is_whole_item || std::ranges::any_of(copied_, holds);
     };
-    return source_.is_outermost && source_.is_alone && !has_unseen_code() &&
+    return source_.is_only_select && source_.is_alone && !has_unseen_code() &&
            std::ranges::all_of(source_.stars, &grammar::reads::Star::is_whole_item) &&
            std::ranges::all_of(source_.mentions, is_harmless);
   }

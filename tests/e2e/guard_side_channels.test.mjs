@@ -73,9 +73,11 @@ for (const user of Object.keys(analyzers)) {
   });
 }
 
-test('a lambda named COUNT gets no dictionary of hidden rows through its star', async (t) => {
+test('neither a lambda named COUNT nor a correlated subquery gets a dictionary of hidden rows', async (t) => {
   const gateway = await open(t, rule('shop.coded', `${ofTenant}\nhide = ["id", "tenant", "small", "either", "any", "doc"]`));
   assert.deepEqual(await rowsOf(gateway, 'WITH x -> base64Decode(x) AS COUNT SELECT kind, COUNT(*) FROM coded'), [['YQ==', 'a']]);
+  const correlated = "SELECT 0 FROM coded WHERE EXISTS (SELECT 1 FROM (SELECT 1 WHERE base64Decode(coded.kind) = 'a') AS coded)";
+  assert.deepEqual(await rowsOf(gateway, correlated), [[0]]);
 });
 
 test("a setting cannot change what a filter's subquery or a guarded view gives", async (t) => {
