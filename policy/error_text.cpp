@@ -14,6 +14,8 @@ namespace {
 
 constexpr size_t kMaxErrorBytes = 2000;
 constexpr size_t kKeptEndBytes = 500;
+// No table's name is longer, with its quotes and escapes.
+constexpr size_t kLongestName = 1024;
 
 bool is_word_character(char c) {
   return c == '_' || c == '$' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
@@ -22,6 +24,7 @@ bool is_word_character(char c) {
 
 // The length of the bare or backquoted name that starts `text`.
 size_t name_length(std::string_view text) {
+  text = text.substr(0, kLongestName);
   if (!text.starts_with('`'))
     return static_cast<size_t>(std::ranges::find_if_not(text, is_word_character) - text.begin());
   for (size_t index = 1; index < text.size(); ++index) {
@@ -149,9 +152,12 @@ std::string filter_error(std::string_view message, const Policy& policy, std::st
   // The gateway's own messages, about the connection, name no object.
   const bool from_clickhouse = message.contains("Code: ") || message.contains("DB::") || message.contains("Maybe you");
   if (!hides_objects(policy) || !from_clickhouse) return bounded(message, kMaxErrorBytes);
-  // Hints go first, as a cut could part one from the words that mark it.
-  const std::string text = without_hints(without_dependent_views(std::string(message)), policy);
-  return bounded(without_foreign_names(bounded(text, 8 * kMaxErrorBytes), policy, sql), kMaxErrorBytes);
+  // The cut comes last, as a part of a hint or a name would not be known for one.
+  std::string text =
+      without_foreign_names(without_hints(without_dependent_views(std::string(message)), policy), policy, sql);
+  if (message.contains(kErrorWasCut) && text.size() > kLongestName)
+    text = abbreviate(text, std::min(text.size() - kLongestName, kMaxErrorBytes));
+  return bounded(text, kMaxErrorBytes);
 }
 
 }  // namespace chgate::policy

@@ -300,6 +300,10 @@ TEST(Errors, LoseHintsAndNamesFromOutsideTheScope) {
                            "Unknown identifier `o.amount`. Maybe you meant: ['amount']"}) {
     EXPECT_THAT(filtered(text), HasSubstr(text));
   }
+  for (size_t tail = 480; tail < 510; ++tail) {
+    EXPECT_THAT(filtered(std::string(20'000, ' ') + "hr.salaries " + std::string(tail, 'a')), Not(HasSubstr("ries")));
+  }
+  EXPECT_THAT(filtered(std::string(64'000, ' ') + "shop.custom" + std::string(kErrorWasCut)), Not(HasSubstr("custom")));
   const std::string long_one = filtered(std::string(100'000, 'a') + " (TYPE_MISMATCH)");
   EXPECT_LE(long_one.size(), 2000U);
   EXPECT_THAT(long_one, ::testing::EndsWith("(TYPE_MISMATCH)"));
