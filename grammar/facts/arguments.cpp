@@ -252,6 +252,11 @@ std::optional<std::string> ArgumentReader::name_in(size_t index) {
   }
   const Argument& argument = call_.arguments[index];
   const bool in_engine = call_.is_engine();
+  // A Buffer without a table needs no database either.
+  const bool names_table = index + 1 < call_.arguments.size() && !call_.arguments[index + 1].text.empty();
+  if (in_engine && argument.text.empty() && (names_table || call_.callee.shape == Shape::Merge) && index == 0) {
+    findings_.server_wide("each server that makes the table would pick the database. Name it");
+  }
   const bool changes_with_reader =
       is_read_elsewhere() && (argument.text.empty() || argument.node.rule() == Rule::FunctionCall);
   std::string name = argument.text.empty() ? walker_.context().default_database : argument.text;
@@ -331,6 +336,9 @@ void ArgumentReader::follow_remote() {
   }
   const Argument& target = call_.arguments[1];
   if (!call_.is_engine() && target.node.rule() == Rule::FunctionCall && !target.is_fixed_text()) {
+    // A release that lacks this table function would compute the table's name with a lambda that is named like it.
+    const std::optional<Path> function = read_path(*target.node.first_child(), *place_.parameters);
+    if (function && walker_.aliases().find(function->front())) return not_a_literal();
     return read_table_function(walker_, target.node, call_.access, place_);
   }
   if (call_.name == "Distributed" || !target.is_fixed_text() || !target.text.contains('.')) {

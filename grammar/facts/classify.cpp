@@ -10,6 +10,8 @@ namespace {
 
 using enum StatementClass;
 
+constexpr std::string_view kLossyCodec = "SZ3";
+
 // What a column's name has up to its first dot. Nothing if a parameter leaves that open.
 std::optional<std::string> nested_prefix(Node column) {
   return read_path(column, {}).transform([](const Path& path) {
@@ -31,6 +33,12 @@ bool may_change_first_member(Node command) {
   return !prefix->empty() && !adds_after_a_member;
 }
 
+bool can_lose_data(Node setting) {
+  if (setting.value() != "default_compression_codec") return setting_removes_rows(setting.value());
+  return contains(setting, Rule::Parameter) ||
+         to_upper(setting.tree().value(setting.end_token() - 1)).contains(kLossyCodec);
+}
+
 StatementClass class_of_column_change(Node modify) {
   if (may_change_first_member(modify)) return Destructive;
   if (const std::optional<Node> removal = modify.child(Rule::RemoveColumnProperty)) {
@@ -43,7 +51,7 @@ StatementClass class_of_column_change(Node modify) {
   if (!definition) return worst;
   if (definition->has("NULL")) return Destructive;
   if (definition->child(Rule::Comment) && definition->end_token() == modify.end_token()) worst = Write;
-  const auto is_lossy = [](Node codec) { return equals_ignoring_case(codec.value(), "SZ3"); };
+  const auto is_lossy = [](Node codec) { return equals_ignoring_case(codec.value(), kLossyCodec); };
   for (const Node part : definition->children()) {
     if (part.rule() == Rule::Codec && std::ranges::any_of(part.children(), is_lossy)) return Destructive;
     if (part.rule() == Rule::Codec || part.rule() == Rule::Statistics || part.rule() == Rule::ColumnSettings) {
@@ -82,8 +90,7 @@ StatementClass class_of_command(Node command) {
     case Rule::ModifyColumn:
       return class_of_column_change(command);
     case Rule::ModifySetting: {
-      const auto removes_rows = [](Node setting) { return setting_removes_rows(setting.value()); };
-      return std::ranges::any_of(command.children(), removes_rows) ? Destructive : Admin;
+      return std::ranges::any_of(command.children(), can_lose_data) ? Destructive : Admin;
     }
     case Rule::ModifyRefresh:
       return command.first_child()->has("APPEND") ? Admin : Destructive;

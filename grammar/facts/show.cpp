@@ -34,7 +34,8 @@ bool only_uses_listed_columns(Node node) {
   constexpr std::array kColumns{"field",        "type",    "null",       "key",         "default",    "extra",
                                 "collation",    "comment", "privileges", "non_unique",  "key_name",   "pk_col",
                                 "seq_in_index", "visible", "index_type", "column_name", "expression", "index_comment"};
-  constexpr std::array kTextTests{"like", "ilike", "match", "startsWith", "endsWith", "empty", "notEmpty", "isNotNull"};
+  constexpr std::array kTextTests{"like",  "ilike",    "match",     "startsWith", "endsWith",
+                                  "empty", "notEmpty", "isNotNull", "multiIf"};
   switch (node.rule()) {
     case Rule::Alias:
     case Rule::Asterisk:
