@@ -330,6 +330,10 @@ Usage::Usage(const syntax::Tree& tree, const Statement& statement, const Paramet
     if (rule == Rule::Name && owner.rule() == Rule::CommonTable) common_tables_.insert(node.value());
     if (rule == Rule::Table || rule == Rule::TableFunction) tables_.emplace(span_of(node).begin, node);
     if (rule == Rule::Aliased && owner.rule() == Rule::WithClause) with_items_.push_back(node);
+    if (facts::is_lambda(node)) {
+      has_lambda_ = true;
+      names_a_lambda_ = names_a_lambda_ || may_have_alias(node);
+    }
     if (owner.rule() == Rule::LambdaParameters) lambdas_.emplace(node.value(), span_of(*parent(owner)));
     const bool replaces = rule == Rule::Name && owner.rule() == Rule::ColumnTransformer && owner.has("REPLACE");
     if (!replaces && (rule != Rule::Alias || owner.rule() == Rule::TableExpression)) continue;
@@ -337,8 +341,15 @@ Usage::Usage(const syntax::Tree& tree, const Statement& statement, const Paramet
       aliases_.emplace(name, owner);
       if (enclosing(node, Rule::WithClause) && !is_in_common_table(node)) with_aliases_.insert(name);
     }
-    names_a_lambda_ = names_a_lambda_ || facts::is_lambda(facts::unwrap(owner));
   }
+}
+
+// Many constructs can give an alias to what they hold, so only the plain argument of a call or of APPLY has none.
+bool Usage::may_have_alias(Node lambda) const {
+  Node owner = *parent(lambda);
+  while (owner.sole_child() && (owner.rule() == Rule::Expression || owner.rule() == Rule::Aliased))
+    owner = *parent(owner);
+  return owner.rule() != Rule::Arguments && (owner.rule() != Rule::ColumnTransformer || !owner.starts_with("APPLY"));
 }
 
 uint64_t Usage::work() const {

@@ -83,7 +83,8 @@ class Usage {
   const std::set<std::string, std::less<>>& common_tables() const { return common_tables_; }
   // What WITH defines, besides tables. The old analyzer copies these into every subquery.
   const std::set<std::string, std::less<>>& with_aliases() const { return with_aliases_; }
-  // Whether an alias stands for a lambda, which can take the place of any function or operator.
+  bool has_lambda() const { return has_lambda_; }
+  // Whether an alias may stand for a lambda, which can take the place of any function or operator.
   bool names_a_lambda() const { return names_a_lambda_; }
   // Whether a name means an alias or a lambda's parameter. Inside its own definition, an alias means the column.
   bool stands_for_expression(const Mention& mention) const;
@@ -94,6 +95,7 @@ class Usage {
 
   std::optional<Node> enclosing(Node node, Rule rule) const;
   bool may_be_function(Node name) const;
+  bool may_have_alias(Node lambda) const;
   bool is_in_common_table(Node node) const;  // Nearer than in any other item of a WITH.
   std::vector<std::string> path_of(Node node) const;
   const std::vector<Member>& members_of(Node select) const;
@@ -119,6 +121,7 @@ class Usage {
   std::multimap<std::string, Node, std::less<>> aliases_;  // With the node that each is defined in.
   std::multimap<std::string, Span, std::less<>> lambdas_;  // By the names of their parameters.
   std::vector<Node> with_items_;
+  bool has_lambda_ = false;
   bool names_a_lambda_ = false;
   mutable std::map<uint32_t, std::vector<Member>> members_;  // By SELECT.
 };

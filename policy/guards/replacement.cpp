@@ -144,7 +144,7 @@ class Fitter {
   bool needs_view() const {
     const auto is_dotted = [](const Mention& mention) { return mention.parts.size() > 1; };
     const auto is_nested = [](const VisibleColumn& column) { return column.name.contains('.'); };
-    const bool defines = has_unseen_code() || !site_.usage.with_aliases().empty();
+    const bool defines = has_unseen_code() || site_.usage.has_lambda() || !site_.usage.with_aliases().empty();
     return site_.old_analyzer || defines || !source_.is_only_select || !source_.is_alone ||
            is_system_database(table_.name.database) || !visible_.free_names.empty() ||
            std::ranges::any_of(source_.mentions, is_dotted) || std::ranges::any_of(out_.reading.columns, is_nested);

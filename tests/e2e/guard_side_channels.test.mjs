@@ -73,6 +73,17 @@ for (const user of Object.keys(analyzers)) {
   });
 }
 
+test('a lambda changes no rule, whatever gives it the name of a function', async (t) => {
+  const gateway = await open(t, rules);
+  for (const lambda of ['((a, b) -> 1)', 'lambda(tuple(a, b), 1)']) {
+    for (const named of ['CAST(@ AS equals AS String)', "CAST(@ equals, 'String')", 'INTERVAL @ AS equals DAY', "TRIM(BOTH '' FROM @) AS equals"]) {
+      const { text } = await gateway.call('query', { sql: `SELECT kind, if(0, ${named.replace('@', lambda)}, NULL) FROM coded` });
+      assert.doesNotMatch(text, secretWord, named);
+    }
+  }
+  assert.deepEqual(await rowsOf(gateway, 'SELECT kind, if(0, CAST(((a, b) -> 1) AS equals AS String), NULL) FROM coded'), [['YQ==', null]]);
+});
+
 test('neither a lambda named COUNT nor a correlated subquery gets a dictionary of hidden rows', async (t) => {
   const gateway = await open(t, rule('shop.coded', `${ofTenant}\nhide = ["id", "tenant", "small", "either", "any", "doc"]`));
   assert.deepEqual(await rowsOf(gateway, 'WITH x -> base64Decode(x) AS COUNT SELECT kind, COUNT(*) FROM coded'), [['YQ==', 'a']]);

@@ -107,7 +107,8 @@ class RuleReview {
     }
     if (missing.empty()) try_reading(table.name);
     review_bases(table);
-    if (guards::uses_any(table.sorting_key, guards::withheld_columns(table, {}, policy_))) {
+    if (const auto withheld = guards::withheld_columns(table, {}, policy_);
+        guards::uses_any(table.sorting_key, withheld) || guards::uses_any(table.partition_key, withheld)) {
       say(fmt::format("{} is sorted by a hidden or masked column, so the order of its rows tells about that column.",
                       title_of(table.name)));
     }
