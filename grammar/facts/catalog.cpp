@@ -156,7 +156,7 @@ const Names kFunctionsWithoutStrings{
 
 // In lower case. Most stand behind an operator or a parameter.
 const Names kOtherFunctionsReliedOn{
-    {{}, "currentdatabase current_database database headers regexp negate plus minus multiply divide cast _cast"},
+    {{}, "currentdatabase current_database database disk headers regexp negate plus minus multiply divide cast _cast"},
 };
 
 const Names kReadonlyTableFunctions{

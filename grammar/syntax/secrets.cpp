@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <generator>
-#include <map>
 #include <ranges>
 #include <utility>
 
@@ -155,7 +154,9 @@ std::optional<NamedArgument> as_named(Node argument) {
   }
   if (node.rule() != Rule::Expression) return std::nullopt;
   auto operands = operands_of(node) | std::views::take(3) | std::ranges::to<std::vector>();
-  if (operands.size() != 2 || operands[1].link != Link::Equality) return std::nullopt;
+  if (operands.size() != 2) return std::nullopt;
+  const uint32_t sign = operands[0].parts.back().end_token();
+  if (!node.tree().is(sign, "=") && !node.tree().is(sign, "==")) return std::nullopt;
   return NamedArgument{spelling_of(operands[0].parts.back()), std::move(operands[1].parts)};
 }
 
@@ -174,6 +175,9 @@ class SecretFinder {
   }
 
  private:
+  // The hash of an alias, and the node of its value. A statement can have a million, and a collision only masks more.
+  using NamedValue = std::pair<size_t, uint32_t>;
+
   struct Notes {
     bool hidden : 1 = false;
     bool is_source : 1 = false;  // It has the form of a function, but stands where a table function or an engine can.
@@ -289,9 +293,12 @@ class SecretFinder {
   void visit_alias(Node aliased) {
     const std::optional<Node> alias = aliased.child(Rule::Alias);
     if (!alias) return;
-    std::string name = last_word(*alias);
-    if (is_secret_name(to_lower(name))) hide(*aliased.first_child(), Secrecy::Secret);
-    aliases_[std::move(name)].push_back(*aliased.first_child());
+    name_value(*aliased.first_child(), last_word(*alias));
+  }
+
+  void name_value(Node value, const std::string& name) {
+    if (is_secret_name(to_lower(name))) hide(value, Secrecy::Secret);
+    aliases_.emplace_back(std::hash<std::string>()(name), value.index());
   }
 
   // As in REPLACE ('a' AS password) and CAST('a' AS password, 'String').
@@ -299,8 +306,7 @@ class SecretFinder {
     std::optional<Node> value;
     for (const Node part : parent.children()) {
       const bool is_name = part.rule() == Rule::Name || part.rule() == Rule::Alias;
-      if (value && is_name && is_secret_name(to_lower(last_word(part)))) hide(*value, Secrecy::Secret);
-      if (value && is_name) aliases_[last_word(part)].push_back(*value);
+      if (value && is_name) name_value(*value, last_word(part));
       value = part.rule() == Rule::Expression ? std::optional(part) : std::nullopt;
     }
   }
@@ -408,14 +414,16 @@ class SecretFinder {
     if (!call && !is_source && name != "equals" && name != "notequals") return;
 
     const std::vector<Node> arguments = arguments_of(node);
+    const bool is_cipher = call && call->kind == CallKind::Cipher;
     // A sharding key is an expression, in which `key = id` is no option.
-    if (is_source) note_sources(arguments, call || (node.rule() == Rule::Engine && name != "distributed"));
+    if (is_source && !is_cipher)
+      note_sources(arguments, call || (node.rule() == Rule::Engine && name != "distributed"));
     if (!call && is_unknown_source(node)) {
       for (const Node argument : arguments | std::views::drop(1)) {
         if (!as_named(argument)) hide(argument, Secrecy::SecretArgument);
       }
     }
-    if (call && call->kind == CallKind::Cipher) {
+    if (is_cipher) {
       for (size_t at = call->first; at < arguments.size(); ++at) hide(arguments[at], Secrecy::SecretArgument);
     } else if (call) {
       read_credentials(*call, arguments, is_source);
@@ -556,17 +564,22 @@ class SecretFinder {
 
   // In `WITH 'a' AS p SELECT ... mysql(..., p)` the secret stands far from the call.
   void follow_aliases() {
-    auto addresses = wanted_addresses_.empty() ? decltype(aliases_)() : aliases_;
-    follow(wanted_addresses_, addresses, [&](Node value) { read_address(unwrap(value), false); });
-    follow(wanted_values_, aliases_, [&](Node value) { hide(value, Secrecy::SecretArgument); });
+    std::ranges::sort(aliases_);
+    follow(wanted_addresses_, [&](Node value) { read_address(unwrap(value), false); });
+    follow(wanted_values_, [&](Node value) { hide(value, Secrecy::SecretArgument); });
   }
 
   // `read` can want more names. Each alias is read once.
-  static void follow(std::vector<Node>& wanted, std::map<std::string, std::vector<Node>>& aliases, const auto& read) {
+  void follow(std::vector<Node>& wanted, const auto& read) {
+    std::vector<bool> was_read(aliases_.size());
     while (!wanted.empty()) {
-      const auto alias = aliases.extract(wanted.back().value());
+      const size_t name = std::hash<std::string>()(wanted.back().value());
       wanted.pop_back();
-      if (alias) std::ranges::for_each(alias.mapped(), read);
+      size_t at = std::ranges::lower_bound(aliases_, NamedValue(name, 0)) - aliases_.begin();
+      for (; at < aliases_.size() && aliases_[at].first == name && !was_read[at]; ++at) {
+        was_read[at] = true;
+        read(Node(tree_, aliases_[at].second));
+      }
     }
   }
 
@@ -576,7 +589,7 @@ class SecretFinder {
   const Parameters& parameters_;
   std::vector<Secrecy> marks_;
   std::vector<Notes> notes_;
-  std::map<std::string, std::vector<Node>> aliases_;
+  std::vector<NamedValue> aliases_;
   std::vector<Node> wanted_values_;
   std::vector<Node> wanted_addresses_;
 };

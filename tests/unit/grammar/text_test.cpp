@@ -155,6 +155,7 @@ TEST(Redaction, KeepsWhatIsNoSecret) {
            "SELECT * FROM s3('https://b/k', 'CSV', 'a String'), s3(named, structure = 'a String')",
            "SELECT * FROM url('https://h:8443/p?mail=a@b.c'), remote('h', db.t, rand(), id)",
            "SELECT encrypt('m', (SELECT a FROM hr.salaries WHERE id = 5), toString(b = 'c'))",
+           "SELECT * FROM numbers(disk(id IN shop.vips)), values(hmac('m', password IN shop.vips, k))",
            "CREATE USER u IDENTIFIED WITH ldap SERVER 'corp' HOST ANY",
        }) {
     const RedactedSql redacted = redact(sql, false);
