@@ -94,10 +94,11 @@ void read_in_function(Walker& walker, Node arguments, const Place& place) {
 
 // No format has such a name, so this call can only be the scalar function.
 bool formats_a_pattern(Walker& walker, Node call, const Place& place) {
-  const Node arguments = *call.child(Rule::Arguments);
-  if (std::ranges::distance(arguments.children()) < 2 || std::ranges::any_of(arguments.children(), expands))
+  const std::optional<Node> arguments = call.child(Rule::Arguments);  // After APPLY there may be none.
+  if (!arguments || std::ranges::distance(arguments->children()) < 2 ||
+      std::ranges::any_of(arguments->children(), expands))
     return false;
-  const Argument first = read_argument(walker, *arguments.first_child(), place);
+  const Argument first = read_argument(walker, *arguments->first_child(), place);
   return first.kind == Argument::Kind::Text && first.text.contains('{');
 }
 
