@@ -65,11 +65,6 @@ std::string redact_value(std::string_view value);
 // The statement with each secret replaced by a token of the same kind, so that it still parses. Inline data stays.
 std::string mask_secrets(std::string_view sql);
 
-// The statement with each `{name:Identifier}` that has a value replaced by that name. Nothing if those names
-// together take more than kMaxFilledBytes.
-inline constexpr size_t kMaxFilledBytes = size_t{1} << 20U;
-std::optional<std::string> fill_identifiers(std::string_view sql, const Parameters& parameters);
-
 // Parses sample statements, so that the first real one meets a warm parser. Call it on a background thread.
 void warm_up();
 

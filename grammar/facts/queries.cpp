@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "grammar/facts/identifier_parameters.h"
 #include "grammar/facts/rules.h"
 #include "grammar/facts/walker.h"
 
@@ -37,7 +38,7 @@ Place inside_definition(Node parent, Place place) {
     place.storage = keeps_its_query(place.statement->node) ? Storage::View : Storage::Copy;
   } else if (parent.rule() == Rule::CreateView) {
     place.storage = Storage::View;
-    const bool continuous = parent.has("MATERIALIZED") || parent.has("WINDOW") || parent.has("LIVE");
+    const bool continuous = !is_plain_view(parent);
     if (continuous && !parent.child(Rule::Refresh)) place.trigger_of = "";
     // A plain view keeps its placeholders, and whoever reads it fills them.
     if (!continuous) place.parameters = &kNoParameters;

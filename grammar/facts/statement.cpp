@@ -1,5 +1,7 @@
 #include "grammar/statement.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <set>
 
@@ -7,6 +9,7 @@
 #include "grammar/facts/changes.h"
 #include "grammar/facts/classify.h"
 #include "grammar/facts/forward.h"
+#include "grammar/facts/identifier_parameters.h"
 #include "grammar/facts/walker.h"
 
 namespace chgate::grammar {
@@ -115,14 +118,27 @@ std::string_view to_string(Construct construct) {
 }
 
 std::expected<Statement, SyntaxError> parse(std::string_view sql, const Context& context) {
-  const std::expected<syntax::Tree, SyntaxError> tree = syntax::parse_tree(sql, context.budget, context.safeguards);
+  std::expected<syntax::Tree, SyntaxError> tree = syntax::parse_tree(sql, context.budget, context.safeguards);
   if (!tree) return std::unexpected(tree.error());
+  const std::optional<facts::FilledText> filled = facts::fill_identifiers(*tree, context.parameters);
+  if (!filled) {
+    return std::unexpected(
+        error_at(Node(*tree), fmt::format("the limit is {} MiB for all names that parameters fill in: split it",
+                                          facts::kMaxFilledBytes >> 20U)));
+  }
+  if (!filled->sql.empty()) {
+    tree = syntax::Tree();  // Frees it first.
+    tree = syntax::parse_tree(filled->sql, context.budget, context.safeguards);
+    if (!tree) return std::unexpected(tree.error());
+  }
   const Node root = *Node(*tree).first_child();
   if (const auto next = std::next(Node(*tree).children().begin()); next != Node(*tree).children().end()) {
     return std::unexpected(error_at(*next, "PARALLEL WITH joins several statements: send one at a time"));
   }
   try {
-    return read_statement(root, context);
+    Statement statement = read_statement(root, context);
+    statement.placeholders.append_range(filled->placeholders);
+    return statement;
   } catch (const facts::WalkStopped& stopped) {
     if (stopped.cause == facts::WalkStopped::Cause::OutOfBudget) return std::unexpected(syntax::out_of_budget());
     return std::unexpected(

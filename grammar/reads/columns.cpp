@@ -37,6 +37,15 @@ uint64_t comparisons_for(const syntax::Tree& tree, size_t tables) {
   return tables * columns * (sources + most_definitions);
 }
 
+size_t bytes_filled_in(const syntax::Tree& tree, const Parameters& parameters) {
+  size_t bytes = 0;
+  for (const Node parameter : descendants(Node(tree), Rule::Parameter)) {
+    if (facts::has_type(parameter, "Identifier"))
+      bytes += facts::parameter_value(parameter, parameters).value_or("").size();
+  }
+  return bytes;
+}
+
 // Where the words begin that ClickHouse reads as credentials. They look like columns.
 using Secrets = std::set<size_t>;
 
@@ -83,7 +92,9 @@ NamedColumns named_columns(const Statement& statement, const Parameters& paramet
   if (statement.references.empty() || head.size() > kMaxNamedBytes || statement.references.size() > kMaxNamedTables)
     return {};
   const auto tree = syntax::parse_tree(head);
-  if (!tree || comparisons_for(*tree, statement.references.size()) > kMaxComparisons) return {};
+  // A view's query keeps its placeholders, and the value of each would be copied for every table.
+  if (!tree || head.size() + bytes_filled_in(*tree, parameters) > kMaxNamedBytes) return {};
+  if (comparisons_for(*tree, statement.references.size()) > kMaxComparisons) return {};
   const Usage usage(*tree, statement, parameters);
   if (usage.work() > kMaxNamingWork) return {};
   const Node body = *Node(*tree).first_child()->first_child();

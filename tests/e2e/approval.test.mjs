@@ -49,7 +49,7 @@ test('no name hides a part of a statement from the user or from the trail', asyn
 
   const sql = "DELETE FROM {key:Identifier} WHERE n = {author:UInt8} AND encrypt('aes-128-ecb', {key:String}, {k:String}) != ''";
   await gateway.call('execute', { sql, params: { key: 'events', author: '3', k: 'sixteen letters!' } });
-  assert.match(user.questions.at(-1).message, /author = 3\n +k = \[HIDDEN]\n +key = events\n/);
+  assert.match(user.questions.at(-1).message, /DELETE FROM `events` [^]*author = 3\n +k = \[HIDDEN]\n/);
   const { parameters } = await gateway.line((line) => line.sql === sql);
   assert.deepEqual(parameters, { author: '3', k: '[HIDDEN]', key: 'events' });
 });

@@ -199,12 +199,27 @@ test('a name that is a keyword does not turn into SQL, whether it is written or 
   await gateway.json('query', { sql: "SHOW TABLES FROM shop WHERE name LIKE 'o%' LIMIT 1 + 1" });
 });
 
-test('a parameter cannot blow up the question to the second parser', async (t) => {
+test('a name that a parameter gives is written into the statement, as ClickHouse does not fill it everywhere', async (t) => {
+  const gateway = await connect(t, { ...engine.tiered, ...policy, CHGATE_PROFILE: 'agent', CLICKHOUSE_DATABASE: 'hr' });
+  await engine.sql("CREATE TABLE hr.twin ENGINE = Memory AS SELECT 'HRSECRET' AS word");
+  await engine.sql("CREATE TABLE scratch.twin ENGINE = Memory AS SELECT 'open' AS word");
+  const sql = 'SELECT * APPLY(x -> (SELECT word FROM {db:Identifier}.twin)) FROM numbers(1)';
+  assert.equal(await engine.sql(sql, { database: 'hr', param_db: 'scratch' }), 'HRSECRET');
+  const params = { db: 'scratch', t: 'twin' };
+  assert.deepEqual((await gateway.json('query', { sql, params })).rows, [['open']]);
+  const touching = 'SELECT x.word FROM {db:Identifier}.{t:Identifier}`x`';
+  assert.deepEqual((await gateway.json('query', { sql: touching, params })).rows, [['open']]);
+
+  await gateway.json('execute', { sql: 'CREATE VIEW {db:Identifier}.picking AS SELECT {t:Identifier} AS x FROM scratch.twin', params });
+  assert.equal(await engine.sql("SELECT * FROM scratch.picking(t = 'word')"), 'open');
+});
+
+test('the names that parameters fill in have a limit', async (t) => {
   const gateway = await connect(t, { ...engine.tiered, ...policy, CHGATE_PROFILE: 'agent' });
   const params = { p: 'n'.repeat(1000) };
   const read = (uses) => ({ sql: `SELECT \`top\`, ${Array(uses).fill('{p:Identifier}').join(' + ')} AS n FROM (SELECT 1 AS \`top\`, 1 AS {p:Identifier})`, params });
   assert.deepEqual((await gateway.json('query', read(5))).rows, [[1, 5]]);
-  assert.match(await gateway.error('query', read(1100)), /more than 1024 KiB.*rule: budget/);
+  assert.match(await gateway.error('query', read(1100)), /the limit is 1 MiB for all names/);
 });
 
 test('a copy of a protected table gets no engine that writes to it', async (t) => {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <vector>
 
 #include "common/json.h"
@@ -35,10 +36,17 @@ std::string statement_lines(const preview::Subject& subject) {
   // The trail leaves inline data out, but the person has to see it: rows of VALUES can hold subqueries.
   const std::string data = redacted.data_bytes == 0 ? "" : " " + sql.substr(sql.size() - redacted.data_bytes);
   std::string lines = preview::indented(redacted.secrets.empty() ? sql : redacted.sql + data, "    | ");
-  if (!subject.base.parameters.empty()) lines += "\nParameters:\n";
-  for (const auto& [name, value] : subject.base.parameters)
-    lines += fmt::format("    {} = {}\n", printable(name), printable(redacted.shown_value(name, value)));
-  return lines;
+  // The names that parameters give stand in the text already.
+  std::set<std::string_view> values;
+  for (const auto& [name, type] : subject.judgement.statement.placeholders) {
+    if (type != "Identifier") values.insert(name);
+  }
+  std::string parameters;
+  for (const auto& [name, value] : subject.base.parameters) {
+    if (values.contains(name))
+      parameters += fmt::format("    {} = {}\n", printable(name), printable(redacted.shown_value(name, value)));
+  }
+  return parameters.empty() ? lines : lines + "\nParameters:\n" + parameters;
 }
 
 // One line for each object that the statement changes.

@@ -50,12 +50,15 @@ size_t max_query_size(const Query& base, const clickhouse::Server* server) {
 
 class Questioner {
  public:
-  Questioner(const policy::Judgement& judgement, std::string head, const policy::Policy& policy, const Query& base,
-             const Run& run, size_t max_size)
-      : judgement_(judgement), policy_(policy), base_(base), run_(run), max_size_(max_size), head_(std::move(head)) {
+  Questioner(const policy::Judgement& judgement, const policy::Policy& policy, const Query& base, const Run& run,
+             size_t max_size)
+      : judgement_(judgement), policy_(policy), base_(base), run_(run), max_size_(max_size) {
     const std::string_view text = judgement.decision.forward;
+    const size_t head_size = text.size() - judgement.statement.data_bytes;
+    // To the server this text is only a string, so it would log a password in it.
+    head_ = grammar::mask_secrets(text.substr(0, head_size));
     if (has_opaque_data(judgement.statement)) {
-      data_ = text.substr(text.size() - judgement.statement.data_bytes, max_size + 1);
+      data_ = text.substr(head_size, max_size + 1);
     } else if (judgement.statement.data_bytes > 0) {
       data_ = " (0)";  // The server's parser stops before the rows of VALUES, whatever they hold.
     }
@@ -186,18 +189,7 @@ bool is_needed(const grammar::Statement& statement) {
 
 Confirmed confirm(const policy::Judgement& judgement, const policy::Policy& policy, const Query& base, const Run& run,
                   const clickhouse::Server* server, grammar::Safeguards safeguards) {
-  const std::string_view text = judgement.decision.forward;
-  // The server prints and stores a statement with its names filled in.
-  const auto head =
-      grammar::fill_identifiers(text.substr(0, text.size() - judgement.statement.data_bytes), base.parameters);
-  if (!head) {
-    return std::unexpected<Failure>(policy::Refusal{
-        policy::Rule::Budget,
-        fmt::format("The names that Identifier parameters put into the statement take more than {} KiB. Split it up.",
-                    grammar::kMaxFilledBytes >> 10U)});
-  }
-  // To the server this text is only a string, so it would log a password in it.
-  const Questioner questioner(judgement, grammar::mask_secrets(*head), policy, base, run, max_query_size(base, server));
+  const Questioner questioner(judgement, policy, base, run, max_query_size(base, server));
   if (server == nullptr || server->release >= kFirstFullRelease) return questioner.compare_spellings(safeguards);
   return has_opaque_data(judgement.statement) ? questioner.compare_trees() : Confirmed();
 }

@@ -223,7 +223,9 @@ void compare_batch(std::span<const std::string> statements, size_t explain_every
   for (const std::string& sql : statements) {
     std::optional<Reading> reading = read(sql);
     if (!reading) continue;
-    texts.insert(texts.end(), {without_format_clause(reading->tree), reading->statement.forward});
+    // Without values, the forwarded text keeps its placeholders, as the original does.
+    const std::string forward = grammar::parse(sql, {}).value_or(reading->statement).forward;
+    texts.insert(texts.end(), {without_format_clause(reading->tree), forward});
     readings.push_back(std::move(*reading));
   }
   if (readings.empty()) return;
