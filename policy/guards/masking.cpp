@@ -67,7 +67,7 @@ class TableBuilder {
     const auto& [database, name] = table_.name;
     visible_.from = grammar::quote_name(database) + "." + grammar::quote_name(name);
     visible_.withheld.assign(withheld.begin(), withheld.end());
-    visible_.runs_query = comes_from_view();
+    visible_.runs_query = visible_.comes_from_view = comes_from_view();
     std::vector<std::string> filters;
     for (const TableRule* rule : rules_for(policy_, database, name)) {
       if (!rule->rows.empty()) filters.push_back("(" + bound(rule->rows, false) + ")");

@@ -21,6 +21,21 @@ std::string from_and_where(const VisibleTable& table, const Reading& reading) {
                      conditions.empty() ? "" : " WHERE (" + join(conditions, ") AND (") + ")");
 }
 
+// A view can join, and a rule can call arrayJoin(), also through a SQL function.
+bool may_repeat_rows(const VisibleTable& table) {
+  const auto repeats = [](const std::string& name) {
+    return name == "arrayJoin" || equals_ignoring_case(name, "unnest");
+  };
+  return table.comes_from_view || std::ranges::any_of(table.functions, repeats) ||
+         std::ranges::any_of(table.free_names, repeats);
+}
+
+// A column that a join repeated keeps the values of filtered rows, and ClickHouse can run a function over all of them.
+// Beside an argument that is a full column, it copies the values of the remaining rows.
+std::string with_own_values(const std::string& expression) {
+  return fmt::format("_CAST([{0}][materialize(1)], toTypeName({0}))", expression);
+}
+
 }  // namespace
 
 std::string row_column(std::string_view name) { return "_chgate_row." + grammar::quote_name(name); }
@@ -48,9 +63,11 @@ std::string stand_in(const VisibleTable& table, const Reading& reading) {
       fmt::format("WITH {} SELECT {}", join(outer_with, ", "), items.empty() ? "1 AS _chgate_one" : join(items, ", "));
 
   items.clear();
+  const bool repeats = may_repeat_rows(table);
   for (const VisibleTable::Input& input : table.inputs) {
     const std::string name = input_name(input.name);
-    if (outer.contains(name)) items.push_back(input.expression + " AS " + name);
+    if (outer.contains(name))
+      items.push_back((repeats ? with_own_values(input.expression) : input.expression) + " AS " + name);
   }
   return fmt::format("{}({} FROM ({}SELECT {} {}{}{}) AS _chgate_end{})", reading.in_view ? "view" : "", outer,
                      inner_with.empty() ? "" : "WITH " + join(inner_with, ", ") + " ",
