@@ -73,6 +73,28 @@ for (const user of Object.keys(analyzers)) {
   });
 }
 
+test("the caller's functions get no value of a hidden row that an ARRAY JOIN repeated", async (t) => {
+  await engine.sql(`CREATE TABLE shop.papers ENGINE = MergeTree ORDER BY () AS
+    SELECT * FROM values('title String, tenants Array(String)', ('apples', ['a', 'c', 'd']), ('SECRET', ['b', 'c']), ('pears', ['a', 'd', 'e']))`);
+  await engine.sql('CREATE VIEW shop.by_tenant AS SELECT title, tenant FROM shop.papers ARRAY JOIN tenants AS tenant');
+  for (const [table, rows] of [['by_tenant', ofTenant], ['papers', 'rows = "arrayJoin(tenants) = {tenant:String}"']]) {
+    for (const user of Object.keys(analyzers)) {
+      const gateway = await open(t, rule(`shop.${table}`, rows), { CLICKHOUSE_USER: user });
+      assert.deepEqual(await rowsOf(gateway, `SELECT IPv4StringToNum(nullIf(least(title, 'X'), 'X')) FROM ${table}`), [[null], [null]]);
+    }
+  }
+});
+
+test('running_queries lists no insert, whose figures count what its views read', async () => {
+  await engine.sql('CREATE TABLE scratch.slowly (n UInt8) ENGINE = Null');
+  const sleeping = 'SELECT sleep(1) AS slowly FROM numbers(3) SETTINGS max_block_size = 1';
+  const running = [engine.sql(`INSERT INTO scratch.slowly ${sleeping}`), engine.sql(sleeping)];
+  await untilRunning(engine, 'slowly', 2);
+  const listed = (await writer.json('running_queries')).filter(({ query }) => query.includes('slowly'));
+  assert.deepEqual(listed.map(({ query }) => query.split(' ')[0]), ['SELECT']);
+  await Promise.all(running);
+});
+
 test('a lambda changes no rule, whatever gives it the name of a function', async (t) => {
   const gateway = await open(t, rules);
   for (const lambda of ['((a, b) -> 1)', 'lambda(tuple(a, b), 1)']) {

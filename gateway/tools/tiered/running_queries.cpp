@@ -36,6 +36,8 @@ bool stays_in_scope(const gate::CallContext& call, const Json& process, const gr
            !policy::guards::is_guarded(policy, table.database, table.name);
   };
   const grammar::Statement& statement = judgement.statement;
+  // A change can run views that read guarded tables, and its figures would count their rows.
+  if (policy::guards::has_restrictions(policy) && policy::changes_something(statement)) return false;
   return judgement.decision.in_scope && !statement.listing && std::ranges::all_of(statement.objects, is_open) &&
          std::ranges::all_of(statement.ambiguous_names, is_open, &grammar::AmbiguousName::table);
 }
