@@ -6,10 +6,15 @@
 
 namespace chgate::grammar {
 
-// How long the work on one statement may go on. By default there is no end.
+// How long the work on one statement may go on, by default without end, and how much memory its tree may take.
 struct Budget {
   std::optional<std::chrono::steady_clock::time_point> deadline;
   std::stop_token cancelled;
+  size_t free_tree_bytes =
+      size_t{40} << 20U;  // Beside those that grow with the text. docs/grammar.md states this limit.
+
+  // For SQL in a string, whose tree is held together with the statement's.
+  Budget inside_string() const { return {deadline, cancelled, size_t{8} << 20U}; }
 
   static Budget lasting(std::chrono::milliseconds time) {
     return {.deadline = std::chrono::steady_clock::now() + time};

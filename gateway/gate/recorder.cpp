@@ -140,7 +140,9 @@ void Recorder::describe(const Submission& submission, const policy::Judgement& j
   // In text that does not parse, one missing bracket can take a secret out of the place that gives it away.
   const bool mask_all = call_.services.mask_all_literals || statement.kind.verb == grammar::Verb::None;
   grammar::RedactedSql redacted = grammar::redact(submission.sql, mask_all, context.budget, context.parameters);
-  may_quote_ = !mask_all && redacted.secrets.empty() && redacted.data_bytes == 0;
+  // Masking that was cut short has not seen where each parameter stands.
+  const bool cut_short = context.budget.spent();
+  may_quote_ = !mask_all && !cut_short && redacted.secrets.empty() && redacted.data_bytes == 0;
   record_.sql = std::move(redacted.sql);
   record_.sql_complete = redacted.complete;
   record_.fingerprint = std::move(redacted.fingerprint);
@@ -150,7 +152,8 @@ void Recorder::describe(const Submission& submission, const policy::Judgement& j
   for (const grammar::Placeholder& placeholder : statement.placeholders) taken.insert(placeholder.name);
   for (const auto& [name, value] : submission.parameters) {
     // A value that no placeholder of a parsed statement takes could be anything.
-    const bool hide = !taken.contains(name) || ((mask_all || sounds_secret(name)) && !redacted.names_something(name));
+    const bool hide =
+        cut_short || !taken.contains(name) || ((mask_all || sounds_secret(name)) && !redacted.names_something(name));
     const auto entry =
         record_.parameters.emplace(name, hide ? std::string(kHidden) : redacted.shown_value(name, value));
     if (hide || entry.first->second != value) may_quote_ = record_.sql_complete = false;

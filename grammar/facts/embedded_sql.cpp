@@ -22,7 +22,8 @@ bool has_word_with_dollar(const syntax::Tree& tree) {
 std::optional<syntax::Tree> parse_embedded(Walker& walker, const EmbeddedSql& embedded) {
   if (walker.text().depth >= kMaxStringDepth) return std::nullopt;
   walker.findings().charge(kBytesPerParse + embedded.sql.size());
-  std::expected<syntax::Tree, SyntaxError> tree = syntax::parse_tree(embedded.sql, walker.context().budget);
+  std::expected<syntax::Tree, SyntaxError> tree =
+      syntax::parse_tree(embedded.sql, walker.context().budget.inside_string());
   if (!tree && tree.error().out_of_budget) throw WalkStopped(WalkStopped::Cause::OutOfBudget);
   if (!tree || has_word_with_dollar(*tree)) return std::nullopt;
   const std::vector<Node> statements = Node(*tree).children(Rule::Statement);

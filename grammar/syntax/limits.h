@@ -12,8 +12,8 @@ inline constexpr size_t kMaxBracketDepth = 200;
 inline constexpr size_t kMaxDepth = 2'000;      // Of the tree.
 inline constexpr size_t kMaxNameBytes = 1'024;  // With all its dotted parts.
 
-// The memory for the tokens and the nodes of a text of this size.
-constexpr size_t max_tree_bytes(size_t text_bytes) { return (size_t{40} << 20) + 10 * text_bytes; }
+// The memory for tokens and nodes that each byte of a text adds to the budget's.
+inline constexpr size_t kTreeBytesPerByte = 10;
 
 // For a text this large, room for the worst case is reserved at once. Untouched pages cost nothing, while a vector that
 // doubles holds its contents twice for a moment.

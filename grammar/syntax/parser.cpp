@@ -19,7 +19,9 @@ constexpr std::string_view kUnclearData =
 class Parser {
  public:
   Parser(std::string_view sql, Prediction prediction, const Budget& budget, Safeguards safeguards)
-      : tokens_(sql, budget, safeguards), predictor_(tokens_, prediction), max_bytes_(max_tree_bytes(sql.size())) {
+      : tokens_(sql, budget, safeguards),
+        predictor_(tokens_, prediction),
+        max_bytes_(budget.free_tree_bytes + (kTreeBytesPerByte * sql.size())) {
     tree_.sql = sql;
     tree_.nodes.reserve(sql.size() < kLargeTextBytes ? std::min<size_t>(sql.size() / 2 + 8, 2048)
                                                      : max_bytes_ / sizeof(Tree::Entry));

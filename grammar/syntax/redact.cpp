@@ -208,7 +208,7 @@ class Redactor {
   std::optional<std::string> as_statement(size_t at, Secrets& found) const {
     if (options_.nested || budget_.spent()) return std::nullopt;
     const std::string sql = syntax::with_parsable_condition(value(at));
-    const auto tree = syntax::parse_tree(sql, budget_);
+    const auto tree = syntax::parse_tree(sql, budget_.inside_string());
     if (!tree) return std::nullopt;
     auto redacted = Redactor(sql, {.nested = true}, found, budget_).redact_statement(*tree, {});
     return redacted ? std::optional(syntax::with_written_condition(std::move(redacted->sql))) : std::nullopt;
@@ -249,7 +249,8 @@ class Redactor {
 
 std::string without_secrets(std::string_view value, bool may_hold_sql, Secrets& secrets, const Budget& budget) {
   std::string shown = syntax::hide_inner_secrets(value, secrets);
-  if (!may_hold_sql || value.find_first_of("'$") == std::string_view::npos) return shown;
+  const bool may_hold_string = value.find_first_of("'$") != std::string_view::npos || value.contains("\u2018");
+  if (!may_hold_sql || !may_hold_string) return shown;
   const size_t known = secrets.count;
   if (!Redactor(value, {.nested = true}, secrets, budget).redact_words()) secrets.add(syntax::kHidden);
   return secrets.count == known ? shown : std::string(syntax::kHidden);
@@ -288,7 +289,7 @@ std::string RedactedSql::shown_value(std::string_view parameter, std::string_vie
 RedactedSql redact(std::string_view sql, bool mask_all_literals, const Budget& budget, const Parameters& parameters) {
   Secrets secrets;
   const auto tree = syntax::parse_tree(sql, budget);
-  Redactor::Options options{.mask_all_literals = mask_all_literals};
+  Redactor::Options options{.mask_all_literals = mask_all_literals || (!tree && tree.error().out_of_budget)};
   Redactor redactor(sql, options, secrets, budget);
   auto redacted = tree ? redactor.redact_statement(*tree, parameters) : redactor.redact_words();
   if (!redacted) {

@@ -313,13 +313,14 @@ test('no padding keeps parameters or tables out of the trail, or the end of a pr
 });
 
 test('a statement whose masking outlasts the timeout is refused', async (t) => {
-  const gateway = await connect(t, { ...engine.tiered, CLICKHOUSE_TIMEOUT_MS: '1000' });
+  const gateway = await connect(t, { ...engine.tiered, CHGATE_PROFILE: 'agent', CLICKHOUSE_TIMEOUT_MS: '1000' });
   // Each different nesting costs the parser a new lookahead, so all of them take minutes.
   const nested = (seed) => [...createHash('sha512').update(`${seed}`).digest()].reduce((x, byte) => (byte % 2 ? `[${x}]` : `f(${x})`), 'a');
   const slow = (seed) => Array.from({ length: 10 }, (_, i) => `INTERVAL (${nested(seed * 10 + i)}) DAY`);
   const comments = Array.from({ length: 700 }, (_, i) => `COMMENT COLUMN query 'SELECT ${slow(i)}, password = 1'`);
-  await gateway.error('query', { sql: `EXPLAIN AST ALTER TABLE shop.orders ${comments}` });
-  await gateway.line((line) => line.decision === 'DENY' && line.rule === 'budget');
+  await gateway.error('query', { sql: `EXPLAIN AST ALTER TABLE shop.orders ${comments}, DELETE WHERE encrypt('m', a, {k:String})`, params: { k: 'hunter2' } });
+  const { parameters } = await gateway.line((line) => line.decision === 'DENY' && line.rule === 'budget');
+  assert.deepEqual(parameters, { k: '[HIDDEN]' });
 });
 
 test('a credential that is written as a name is not recorded as a column', async (t) => {
