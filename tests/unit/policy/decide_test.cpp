@@ -296,6 +296,7 @@ TEST(Errors, LoseHintsAndNamesFromOutsideTheScope) {
     EXPECT_THAT(filtered(text), ::testing::AllOf(Not(HasSubstr("salaries")), Not(HasSubstr("customers"))));
   }
   for (const char* text : {"Maybe you meant shop.orders?. (UNKNOWN_TABLE) (version 26.7.2.1)",
+                           "Exception happened during execution of mutation 'mutation_5.txt'",
                            "Code: 1000, e.code() = 0, e.displayText() = Not found",
                            "Unknown identifier `o.amount`. Maybe you meant: ['amount']"}) {
     EXPECT_THAT(filtered(text), HasSubstr(text));
