@@ -66,8 +66,7 @@ TEST(Redaction, NoSecretIsLeft) {
            "SELECT 1 /* password: hunter2 */ -- hunter2",
            "SELECT encrypt('aes-256-ofb', a, 'hunter2')",
            "SELECT encrypt()('aes-256-ofb', a, 'hunter2')",
-           "CREATE DICTIONARY d (a UInt8) SOURCE(CLICKHOUSE(WHERE 's != encrypt(\u2018m\u2019, s, "
-           "\u2018hunter2\u2019)'))",
+           "CREATE DICTIONARY d (a UInt8) SOURCE(CLICKHOUSE(WHERE 'encrypt(m, s, \u2018hunter2\u2019)'))",
            "SELECT CAST('hunter2' AS k, 'String'), encrypt('aes-256-ofb', a, k)",
            "SELECT * FROM mysql('h', 'db', 't', 'u', SETTINGS max_threads = 1, 'hunter2')",
            "SELECT * FROM users WHERE api_key = 'hunter2' OR password IN ('a', 'hunter2')",
