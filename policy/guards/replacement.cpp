@@ -132,10 +132,11 @@ class Fitter {
 
   // Then `place.city` can be a part of the column `place`, as well as the column `city`.
   bool has_name_of_compound_column() const {
-    const std::array qualifiers{source_.alias, table_.name.name, table_.name.database};
+    const auto first_part = [](const std::string& name) { return name.substr(0, name.find('.')); };
+    const std::array qualifiers{first_part(source_.alias), first_part(table_.name.name),
+                                first_part(table_.name.database)};
     return std::ranges::any_of(visible_.columns, [&](const VisibleColumn& column) {
-      return std::ranges::contains(qualifiers, column.name.substr(0, column.name.find('.'))) &&
-             !grammar::reads::is_plain_type(column.type);
+      return std::ranges::contains(qualifiers, first_part(column.name)) && !grammar::reads::is_plain_type(column.type);
     });
   }
 
@@ -292,7 +293,10 @@ class Fitter {
            });
   }
 
-  bool is_only_passed_on(const std::string& column) const {
+  // A column with parts can be reached by more names than its own.
+  bool is_only_passed_on(const VisibleColumn& visible) const {
+    const std::string& column = visible.name;
+    if (!visible.type.starts_with("LowCardinality(") || column.contains('.')) return false;
     const auto is_harmless = [&](const Mention& mention) {
       const auto holds = [&](Span copied) { return grammar::reads::encloses(copied, mention.span); };
       return !is_about(mention.parts, column) || mention.is_whole_item || std::ranges::any_of(copied_, holds);
@@ -324,8 +328,7 @@ class Fitter {
       VisibleColumn& chosen = out_.reading.columns.emplace_back(column);
       // A view's own WHERE leaves rows out too.
       const bool lacks_rows = !visible_.filter.empty() || visible_.runs_query;
-      if (chosen.expression.empty() && lacks_rows && may_have_dictionary(column.type) &&
-          !is_only_passed_on(column.name)) {
+      if (chosen.expression.empty() && lacks_rows && may_have_dictionary(column.type) && !is_only_passed_on(column)) {
         chosen.expression = with_own_dictionary(input_name(column.name), column.type);
       }
     }

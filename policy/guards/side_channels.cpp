@@ -178,6 +178,8 @@ std::string without_guard_details(std::string_view message, std::string_view sql
     return fmt::format("The query went over a limit of the server. Read less, with a condition on the table's key. {}",
                        name);
   }
+  // It lists the key's columns, hidden ones too.
+  if (name == "(INDEX_NOT_USED)") return fmt::format("The server demands a condition on the table's key. {}", name);
   const size_t hint = to_lower(message).rfind("maybe you meant: ");
   std::string text(before_details(message.substr(0, std::min(hint, message.rfind(name)))));
   // The name that was cut off is the stand-in's.

@@ -34,7 +34,10 @@ Objection check_unreplaced(const grammar::Statement& rest, const ReachedTables& 
       return restricts(rule) && rule.match.database == database &&
              (rule.match.name.contains('*') || may_match(pattern, rule.match.name));
     };
-    const bool of_rules = !policy.schema && std::ranges::any_of(policy.table_rules, is_reached);
+    // A pattern that is stored can match a table that does not exist yet.
+    const bool may_be_stored =
+        rest.statement_class != grammar::StatementClass::Read && rest.kind.verb != grammar::Verb::Insert;
+    const bool of_rules = (!policy.schema || may_be_stored) && std::ranges::any_of(policy.table_rules, is_reached);
     if (of_rules || is_scoped(policy, database)) return reaches_by_pattern(database);
   }
   return std::nullopt;

@@ -85,6 +85,28 @@ test("the caller's functions get no value of a hidden row that an ARRAY JOIN rep
   }
 });
 
+test("an alias with a dot gets no dictionary of a tuple's hidden rows", async (t) => {
+  await engine.sql(`CREATE TABLE shop.places (tenant String, p Tuple(addr Tuple(city LowCardinality(String)))) ENGINE = MergeTree ORDER BY ()
+    AS SELECT tenant, tuple(tuple(kind)) FROM shop.coded`);
+  const gateway = await open(t, rule('shop.places', ofTenant));
+  const [[, decoded]] = await rowsOf(gateway, 'SELECT p, base64Decode(`p.addr`.city) FROM places AS `p.addr`');
+  assert.equal(decoded, 'a');
+});
+
+test('no view stores a pattern that a guarded table could match later', async (t) => {
+  const gateway = await open(t, rule('shop.later_*', ofTenant));
+  const read = "SELECT id FROM merge('shop', '^(orders|later_2)$')";
+  await gateway.json('query', { sql: read });
+  assert.match(await gateway.error('execute', { sql: `CREATE VIEW scratch.waiting AS ${read}` }), /rule: guarded-table/);
+});
+
+test("a profile that demands the key's use does not name a hidden column of it", async (t) => {
+  const gateway = await open(t, rule('shop.coded', 'hide = ["id"]'), { CHGATE_ALLOW_SETTINGS: 'force_primary_key' });
+  const error = await gateway.error('query', { sql: 'SELECT kind FROM coded SETTINGS force_primary_key = 1' });
+  assert.match(error, /INDEX_NOT_USED/);
+  assert.doesNotMatch(error, /\bid\b/);
+});
+
 test('running_queries lists no insert, whose figures count what its views read', async () => {
   await engine.sql('CREATE TABLE scratch.slowly (n UInt8) ENGINE = Null');
   const sleeping = 'SELECT sleep(1) AS slowly FROM numbers(3) SETTINGS max_block_size = 1';
