@@ -222,6 +222,11 @@ class SecretFinder {
         return fill_columns(node.child(Rule::ColumnNames), node);
       case Rule::Expression:
         return visit_comparisons(node);
+      case Rule::InOperand:
+        if (const Node call = unwrap(node);
+            call.rule() == Rule::FunctionCall && facts::find_table_function(call.value()))
+          notes_[call.index()].is_source = true;
+        return;
       case Rule::Map:
         return hide_after_secret_keys(node.children());
       case Rule::Insert:
@@ -457,7 +462,9 @@ class SecretFinder {
           read_option(call.kind == CallKind::Pairs ? "" : named->name, part, is_source);
         continue;
       }
-      if (call.kind == CallKind::Store && at >= call.first && ends_credentials(arguments, at)) end = 0;
+      // A key's ID is always followed by its secret.
+      const bool may_be_format = call.kind == CallKind::Store && at >= call.first && at != call.first + 1;
+      if (may_be_format && ends_credentials(arguments, at)) end = 0;
       if (at == call.address && call.kind != CallKind::Pairs) read_address(argument, is_source);
       const bool is_pairs = argument.starts_with("headers") || argument.starts_with("extra_credentials");
       if (at < call.first || at >= end || (is_pairs && argument.rule() == Rule::FunctionCall)) continue;

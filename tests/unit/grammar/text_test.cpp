@@ -51,6 +51,8 @@ TEST(Redaction, NoSecretIsLeft) {
            "SET PASSWORD FOR u = 'hunter2'",
            "SELECT * FROM s3('https://b/k', 'id', 'hunter2', 'CSV')",
            "SELECT * FROM `s3Cluster`(c, 'https://b/k', 'id', concat('hunter2', 'x'))",
+           "SELECT * FROM s3('https://b/k', 'id', 'auto', 'hunter2', 'CSV')",
+           "SELECT 1 IN s3('https://b/k', id, hunter2)",
            "SELECT * FROM s3(named, secret_access_key = 'hunter2')",
            "SELECT * FROM remote('h', db.t, 'u', 'hunter2')",
            "SELECT * FROM mysql('h', db, t, root, hunter2)",
