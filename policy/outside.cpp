@@ -102,10 +102,19 @@ std::string_view separators_after(std::string_view prefix, const ExternalAccess&
   return prefix.contains('?') ? "/?=&" : "/?";
 }
 
+// Braces could put the digits after such a `%`.
+bool has_open_escape(std::string_view lower) {
+  for (size_t at = lower.find('%'); at != kNotFound; at = lower.find('%', at + 1)) {
+    const std::string_view digits = lower.substr(at + 1, 2);
+    if (digits.size() < 2 || digits.find_first_not_of("0123456789abcdef") != kNotFound) return true;
+  }
+  return false;
+}
+
 bool is_listed_url(std::string_view url, const ExternalAccess& access, const Policy& policy) {
   const std::string path = to_lower(url.substr(0, url.find('?')));
   const bool hides_a_climb = path.contains("%2e") || path.contains("%2f") || path.contains("%5c") ||
-                             path.contains("%25") || path.contains("..%");
+                             path.contains("%25") || path.contains("..%") || has_open_escape(path);
   // The client of an object store decodes the URL before it looks for braces.
   const bool hides_braces = path.contains("%7b") || path.contains("%7d");
   if (hides_braces && !equals_ignoring_case(access.name, "url")) return false;

@@ -110,14 +110,28 @@ bool fixes_format(const Invocation& call) {
   });
 }
 
+// `'name' = a`, or `'name' = a || b`. After any other operator, all that stands before it could be the name.
+bool is_named_value(Node pair) {
+  if (pair.rule() != Rule::Expression) return false;
+  uint32_t end = pair.first_token();
+  size_t count = 0;
+  for (const Node part : pair.children()) {
+    const bool fits = count == 0 ? part.first_token() == end && is_string(part)
+                                 : part.first_token() == end + 1 && pair.tree().is(end, count == 1 ? "=" : "||");
+    if (!fits) return false;
+    end = part.end_token();
+    ++count;
+  }
+  return count > 1 && end == pair.end_token();
+}
+
 // Behind a proxy that serves several sites, these headers and not the URL pick the site. In an object store they pick
 // the source of a copy or the target of a link.
 bool may_pick_another_site(Node headers) {
   const auto is_harmless = [](Node header) {
     const Node pair = unwrap(header);
-    const std::optional<Node> name = pair.first_child();
-    if (!name || name->rule() != Rule::Literal || !pair.tree().is(name->end_token(), "=")) return false;
-    const std::string lower = to_lower(name->value());
+    if (!is_named_value(pair)) return false;
+    const std::string lower = to_lower(pair.value());
     constexpr std::array kPicking{"host", "forwarded", "-url", "-uri", "copy-source", "rename-source", "symlink"};
     // ClickHouse takes white space out of a name.
     return lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string::npos &&
@@ -132,7 +146,8 @@ bool may_pick_another_site(Node headers) {
 bool is_own_keeper_path(std::string_view path, const Object& table) {
   constexpr std::array kShared{"clickhouse", "tables",  "{installation}",  "{cluster}",
                                "{layer}",    "{shard}", "{layer}-{shard}", "{uuid}"};
-  if (!path.starts_with('/')) return false;
+  constexpr size_t kLongestPath = 4096;
+  if (!path.starts_with('/') || path.size() > kLongestPath) return false;
   auto parts = std::views::split(path.substr(1), '/') | std::ranges::to<std::vector<std::string>>();
   const bool ends_in_name = parts.size() > 2 && (parts.back() == "{table}" || parts.back() == table.name) &&
                             (parts.end()[-2] == "{database}" || parts.end()[-2] == table.database);
@@ -423,7 +438,11 @@ void ArgumentReader::follow_location() {
   }
   // The rows' values then become a part of the path.
   const bool is_written = call_.is_engine() || call_.access == Access::Write;
-  if (plain && is_written && contains(Node(call_.arguments.front().node.tree()), Rule::PartitionBy)) plain = false;
+  if (plain && is_written) {
+    const syntax::Tree& tree = call_.arguments.front().node.tree();
+    findings_.charge(tree.nodes.size());  // A statement can repeat its ENGINE.
+    plain = !contains(Node(tree), Rule::PartitionBy);
+  }
   if (plain) {
     access.location = call_.arguments.front().text;
     access.location_span = walker_.forwarded_span(call_.arguments.front().node);

@@ -126,6 +126,7 @@ void read_local_source(Walker& walker, Node source, const Place& place) {
   const auto loses_its_database = [&](const TableReference& reference) {
     return reference.position == TableReference::Position::In && reference.table.database == read.name;
   };
+  findings.charge(findings.statement().references.size());  // A statement can repeat its SOURCE.
   if (std::ranges::any_of(findings.statement().references, loses_its_database)) {
     findings.unfixed("a database after IN has the name of the dictionary's table. Write IN (SELECT * FROM ...)");
   }

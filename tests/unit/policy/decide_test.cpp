@@ -207,7 +207,7 @@ TEST(OperatorLists, AUrlMustStayUnderItsPrefix) {
         "https://data.invalid/open/{a,b},https://other.invalid/", "https://data.invalid/open/a|https://other.invalid/",
         "https://all.invalid.other.invalid/", "https://all.invalid@other.invalid/", "https://all.invalid:1/",
         "https://all.invalid{/,.other.invalid/}", "http://all.invalid/", "https://data.invalid/{open/a,open/b}",
-        "https://data.invalid/open/{a%2C.,b}./c"}) {
+        "https://data.invalid/open/{a%2C.,b}./c", "https://data.invalid/open/{./,?}%{2..2}e%{2..2}e/a"}) {
     EXPECT_EQ(decision(url).rule, Rule::Url) << url;
   }
   EXPECT_EQ(rule_of("SELECT * FROM url('https://data.invalid/open?a=1', CSV)", policy), "allowed");
@@ -215,7 +215,9 @@ TEST(OperatorLists, AUrlMustStayUnderItsPrefix) {
     return rule_of(fmt::format("SELECT * FROM url('https://all.invalid/a', CSV, headers({} = 'a'))", header), policy);
   };
   EXPECT_EQ(with_header("'Accept'"), "allowed");
-  for (const char* header : {"'Host'", "'X-Forwarded-Host'", "'Ho' || 'st'", "'Ho st'", "'x-amz-copy-source'"}) {
+  EXPECT_EQ(with_header("'Authorization' = 'Bearer ' || 'b', 'Accept'"), "allowed");
+  for (const char* header : {"'Host'", "'X-Forwarded-Host'", "'Ho' || 'st'", "'Ho st'", "'x-amz-copy-source'",
+                             "'a' = 'b' IS NULL::Enum8('Host' = 0)::String"}) {
     EXPECT_EQ(with_header(header), "url");
   }
 

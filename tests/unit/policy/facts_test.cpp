@@ -115,6 +115,8 @@ TEST(Cost, AStatementThatMultipliesLongNamesIsRefused) {
   const Context context{.parameters = {{"name", name}, {"text", repeated(name, 1000)}}};
   for (const std::string& sql : {fmt::format("ALTER TABLE {}.t DELETE WHERE 1{}", name, repeated(" OR 1 IN a", 10'000)),
                                  fmt::format("ALTER TABLE {}.t FREEZE{}", name, repeated(", FREEZE", 20'000)),
+                                 "CREATE TABLE t (a UInt8)" + repeated(" ENGINE = URL('a')", 20'000),
+                                 "CREATE DICTIONARY d (a UInt8)" + repeated(" SOURCE(CLICKHOUSE(TABLE 't'))", 20'000),
                                  "SELECT 1" + repeated(", {name:Identifier}", 20'000),
                                  "SELECT 1" + repeated(", dictHas({text:String}, 1)", 100)}) {
     const auto statement = parse(sql, context);
