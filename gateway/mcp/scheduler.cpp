@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "common/json.h"
 #include "common/text.h"
@@ -129,7 +128,7 @@ std::expected<Reply, Overload> Scheduler::run(Ticket ticket, const Json& request
 
 std::optional<std::string> Scheduler::run_batch(Ticket ticket, const Json& batch, gate::RequestContext& context,
                                                 const ClientAccess& client) {
-  std::vector<std::string> replies;
+  std::string replies;
   for (const Json& message : batch) {
     if (!wants_reply(message)) {
       if (client.session != nullptr) client.session->receive(message);
@@ -139,12 +138,13 @@ std::optional<std::string> Scheduler::run_batch(Ticket ticket, const Json& batch
         return answer_in_turn(own.place.get(), ticket.cancellations.front().source, message, context, client);
       });
       if (!reply) reply = refuse(message, context, std::move(reply.error()));
-      replies.push_back(reply ? std::move(reply->text) : options_.overload_reply(message, reply.error()).text);
+      replies += replies.empty() ? '[' : ',';
+      replies += reply ? std::move(reply->text) : options_.overload_reply(message, reply.error()).text;
     }
     ticket.cancellations.pop_front();
   }
   if (replies.empty()) return std::nullopt;
-  return fmt::format("[{}]", join(replies, ","));
+  return std::move(replies) + ']';
 }
 
 std::expected<Reply, Overload> Scheduler::answer_in_turn(Workers::Place* place, std::stop_source cancel,

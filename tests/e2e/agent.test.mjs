@@ -157,6 +157,16 @@ test('a result is short: clipped cells, advice for states, and notices before th
   assert.match(cut.slice(0, 1000), /^\{"notices":\[.*without FINAL.*cut at 40000 bytes.*"truncated":true/);
 });
 
+test('a row or a header that would fill the memory ends the result', async (t) => {
+  const gateway = await open(t);
+  const copies = (count) => Array.from({ length: count }, (_, index) => `a AS a${index}`);
+  const wide = await gateway.json('query', { sql: `SELECT repeat(repeat('a', 1000), 6000) AS a, ${copies(3)}` });
+  assert.deepEqual([wide.rows, wide.truncated], [[], true]);
+  const typed = await gateway.json('query', { sql: `SELECT CAST(1, 'Enum8(''${'x'.repeat(100_000)}'' = 1)') AS a, ${copies(20)}` });
+  assert.deepEqual([typed.columns, typed.truncated], [[], true]);
+  assert.match(typed.notices[0], /names and types alone pass the cap/);
+});
+
 test('a read without the FINAL that it needs gets a notice', async (t) => {
   await engine.sql('CREATE TABLE staging.balances (id UInt8, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id');
   const gateway = await open(t);

@@ -25,8 +25,10 @@ constexpr size_t kLongestError = size_t{1} << 20U;
 constexpr size_t kLongestName = 256;
 // This much of the names does not count towards the byte cap, so that a usual result has all of it for its rows.
 constexpr size_t kFreeNameBytes = 512;
-// A value is read whole before it is clipped. A longer one ends the result, as it does without clipping.
-constexpr size_t kLongestClippedValue = size_t{16} << 20U;
+// A row is read whole before its values are clipped. A longer one ends the result, as it does without clipping.
+constexpr size_t kLongestClippedRow = size_t{16} << 20U;
+// Of the columns' names and types, beyond the byte cap. A type takes some forty times its text in memory.
+constexpr size_t kLongestHeader = size_t{512} << 10U;
 
 // "Code: 395. DB::Exception: ..." and its older or rarer forms.
 bool starts_like_error(std::string_view text) {
@@ -142,13 +144,25 @@ void RowReader::decode(bool at_end) {
     }
     if (input.stopped() == Cursor::Stop::Unreadable) state_ = State::Unreadable;
     if (!input.ok()) {
-      // A row is read again from its start, so doubling keeps a huge one linear.
-      awaited_ = rest.size() * 2;
+      if (input.stopped() == Cursor::Stop::Starved) await_rest(rest.size());
       break;
     }
     rest.remove_prefix(rest.size() - held - input.left());
   }
   pending_.erase(0, pending_.size() - rest.size());
+}
+
+// The byte cap bounds neither the header nor a row whose values are clipped, so these have limits of their own.
+void RowReader::await_rest(size_t bytes_so_far) {
+  size_t most = std::numeric_limits<size_t>::max();
+  if (options_.max_bytes != 0 && !has_header_) most = options_.max_bytes + kLongestHeader;
+  if (options_.max_bytes != 0 && has_header_ && options_.max_cell_bytes != 0)
+    most = options_.max_bytes + kLongestClippedRow;
+  // A row is read again from its start, so doubling keeps a huge one linear.
+  awaited_ = std::min(bytes_so_far * 2, most);
+  if (bytes_so_far < most) return;
+  if (!has_header_) result_.add_notice("No column is named, as their names and types alone pass the cap.");
+  cut(Result::Cut::AtBytes);
 }
 
 bool RowReader::may_be_error(std::string_view rest) const {
@@ -227,7 +241,7 @@ void RowReader::read_row(Cursor& input) {
   // The closing bracket needs a byte.
   const size_t max_size = options_.max_bytes != 0 ? options_.max_bytes - 1 : std::numeric_limits<size_t>::max();
   const bool clips = options_.max_cell_bytes != 0;
-  ValueWriter writer(input, out, clips ? std::max(max_size, start + kLongestClippedValue) : max_size, options_.style);
+  ValueWriter writer(input, out, clips ? std::max(max_size, start + kLongestClippedRow) : max_size, options_.style);
   std::vector<std::pair<Remark, size_t>> remarks;
   if (result_.row_count > 0) out += ',';
   for (size_t i = 0; i < types_.size(); ++i) {

@@ -59,6 +59,7 @@ class RowReader {
 
  private:
   void decode(bool at_end);
+  void await_rest(size_t bytes_so_far);
   bool may_be_error(std::string_view rest) const;
   void read_header(Cursor& input);
   void take_columns(std::vector<Column> columns);
