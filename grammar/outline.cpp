@@ -171,6 +171,7 @@ void read_storage(Node statement, Outline& outline) {
   const Tree& tree = statement.tree();
   if (const auto engines = all_of(tree, Rule::Engine); !engines.empty())
     outline.engine = engines.front().child(Rule::Name)->value();
+  outline.has_partition_key = !all_of(tree, Rule::PartitionBy).empty();
   for (const Node setting : all_of(tree, Rule::Setting)) {
     if (setting.value() == "storage_policy" && setting.token_count() == 3)
       outline.storage.policy = tree.value(setting.end_token() - 1);

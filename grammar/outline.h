@@ -36,6 +36,7 @@ struct Outline {
   };
   std::vector<Column> columns;
   std::string engine;
+  bool has_partition_key = false;
   std::string function;    // The name in CREATE FUNCTION or DROP FUNCTION.
   bool refreshes = false;  // A refreshable view, or a change to its schedule.
   bool is_dictionary = false;

@@ -1,5 +1,6 @@
 // CREATE TABLE ... AS t without an ENGINE gets the engine of t with its arguments. If that engine passes rows on, as
-// Distributed and Buffer do, the copy is a second way to write to the same rows. Only the server knows the engine.
+// Distributed and Buffer do, the copy is a second way to write to the same rows. A PARTITION BY on the copy of an S3
+// table puts values into its path. Only the server knows the engine.
 
 #include <fmt/format.h>
 
@@ -15,20 +16,22 @@
 namespace chgate::gate {
 namespace {
 
-// The protected table whose engine the statement copies, if there is one.
-const grammar::Object* protected_model(const StatementCall& current) {
+// The table whose engine the statement copies, if that table is protected or the copy gets a PARTITION BY.
+const grammar::Object* doubtful_model(const StatementCall& current) {
   const grammar::Statement& statement = current.judgement.statement;
   const bool creates = statement.kind.verb == grammar::Verb::Create || statement.kind.verb == grammar::Verb::Attach;
   if (!creates || statement.kind.noun != grammar::Noun::Table) return nullptr;
   const auto model = std::ranges::find_if(statement.references, [&](const grammar::TableReference& reference) {
     return reference.position == grammar::TableReference::Position::Target &&
-           reference.table.access == grammar::Access::Read &&
-           policy::is_protected(reference.table.database, current.policy);
+           reference.table.access == grammar::Access::Read;
   });
   if (model == statement.references.end()) return nullptr;
-  const auto outline = grammar::outline(statement.forward);
+  const grammar::Outline outline =
+      grammar::outline(statement.forward).value_or(grammar::Outline{.has_partition_key = true});
   // A TimeSeries gets the engines of its model's inner tables, also with an ENGINE of its own.
-  return outline && !outline->engine.empty() && outline->engine != "TimeSeries" ? nullptr : &model->table;
+  if (!outline.engine.empty() && outline.engine != "TimeSeries") return nullptr;
+  return outline.has_partition_key || policy::is_protected(model->table.database, current.policy) ? &model->table
+                                                                                                  : nullptr;
 }
 
 // With the setting table_disk, a MergeTree's rows lie at a fixed place, and the copy gets that setting too.
@@ -42,7 +45,7 @@ bool writes_only_to_itself(std::string_view engine, std::string_view with_settin
 
 Checked check_copied_engine(StatementCall& current) {
   const policy::Decision& decision = current.judgement.decision;
-  const grammar::Object* model = protected_model(current);
+  const grammar::Object* model = doubtful_model(current);
   if (model == nullptr || decision.if_executed.verdict == policy::Verdict::Deny) return std::nullopt;
   const preview::Subject subject = current.subject();
   preview::Answer found = preview::Reader(subject).run_own(
@@ -50,12 +53,21 @@ Checked check_copied_engine(StatementCall& current) {
                   grammar::quote_string(model->database), grammar::quote_string(model->name)));
   if (!found) return obstruct_execution(current, std::move(found.error()));
   // Without such a table, ClickHouse refuses the statement.
-  if (found->empty() || writes_only_to_itself(found->front().at(0), found->front().at(1))) return std::nullopt;
+  if (found->empty()) return std::nullopt;
+  const std::string& engine = found->front().at(0);
+  if (!policy::is_protected(model->database, current.policy)) {
+    if (writes_only_to_itself(engine, "")) return std::nullopt;
+    return obstruct_execution(
+        current, Refusal{policy::Rule::Url, fmt::format("With PARTITION BY, a copy of the engine {} could put values "
+                                                        "into a path. Give the new table an ENGINE of its own.",
+                                                        engine)});
+  }
+  if (writes_only_to_itself(engine, found->front().at(1))) return std::nullopt;
 
   std::string reason = fmt::format(
       "{}.{} is protected (CLICKHOUSE_PROTECTED_DATABASES), and a copy of its engine {} could write to the same rows. "
       "List the new table's columns, and give it an ENGINE of its own.",
-      policy::shown(model->database), policy::shown(model->name), found->front().at(0));
+      policy::shown(model->database), policy::shown(model->name), engine);
   return obstruct_execution(current, Refusal{policy::Rule::Protected, std::move(reason)});
 }
 

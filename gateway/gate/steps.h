@@ -25,6 +25,7 @@ void consult_hook(CallInProgress& current);
 Checked confirm_reading(StatementCall& current);
 
 // Refuses a CREATE TABLE ... AS that would copy a protected table's engine, if that engine writes somewhere else.
+// Likewise for any such engine beside a PARTITION BY.
 Checked check_copied_engine(StatementCall& current);
 
 // Without the delete flag, refuses to give a column the name of another's subcolumn.

@@ -275,7 +275,9 @@ Argument read_argument(Walker& walker, Node node, const Place& place) {
     if (has_type(parameter, "String")) text = walker.value_of(parameter, place);
   } else if (value.rule() == Rule::ColumnReference) {
     const std::optional<Path> path = read_path(value, *place.parameters);
-    if (path && !walker.aliases().find(path->front()) && !walker.aliases().find(join(*path, "."))) {
+    // The joined parts are split again at the first dot.
+    const bool splits_alike = path && (path->size() == 1 || !path->front().contains('.'));
+    if (splits_alike && !walker.aliases().find(path->front()) && !walker.aliases().find(join(*path, "."))) {
       return {Argument::Kind::Word, join(*path, "."), value};
     }
   }

@@ -237,6 +237,9 @@ test('a copy of a protected table gets no engine that writes to it', async (t) =
   await engine.sql(`CREATE TABLE ledger.series ENGINE = TimeSeries ${experimental}`);
   const series = `CREATE TABLE scratch.copy AS ledger.series ENGINE = TimeSeries ${experimental}`;
   assert.match(await gateway.error('execute', { sql: series }), /rule: protected/);
+  await engine.sql(`CREATE TABLE scratch.export (a String, b String) ENGINE = URL('http://127.0.0.1:${engine.port}/', CSV)`);
+  assert.match(await gateway.error('execute', { sql: 'CREATE TABLE scratch.copy AS scratch.export PARTITION BY a' }), /into a path.*rule: url/);
+  await gateway.json('execute', { sql: 'CREATE TABLE scratch.parted AS shop.orders PARTITION BY id' });
   await gateway.json('execute', { sql: 'CREATE TABLE scratch.copy AS ledger.entries' });
   await gateway.json('execute', { sql: 'CREATE TABLE scratch.columns AS ledger.buffered ENGINE = Memory' });
 });
