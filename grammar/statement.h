@@ -4,6 +4,7 @@
 #include <expected>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -166,6 +167,7 @@ struct Setting {
   std::string name;
   std::optional<std::string> value;  // Unset for DEFAULT, and for a parameter without a value.
   Scope scope = Scope::Query;
+  bool is_kept = false;         // In the query of a view, or of a table that is made of a table function.
   std::optional<Span> removal;  // What to delete to take it out of its SETTINGS clause, if that can be edited.
 };
 
@@ -200,6 +202,7 @@ struct Statement {
   std::vector<Object> possible_columns;  // Those of `objects` that stand after IN, and could be meant as `a.b`.
   std::vector<ExternalAccess> external_accesses;
   std::vector<Setting> settings;
+  std::set<std::string> names_in_strings;  // In the SQL that its strings hold. Any of them can be a SQL function.
   std::optional<Listing> listing;
   std::vector<AmbiguousName> ambiguous_names;
   // Every edit of `forward` that the text itself can call for. The policy picks among them by their purpose.

@@ -35,6 +35,11 @@ void walk_parsed(Walker& outer, Node statement, std::string_view database, Text 
   // Parameters are not filled in inside a string.
   const Context context{.default_database = std::string(database), .budget = outer.context().budget};
   text.depth = outer.text().depth + 1;
+  for (uint32_t index = 0; index < statement.tree().nodes.size(); ++index) {
+    const Node node(statement.tree(), index);
+    if (node.rule() == Rule::FunctionName || node.rule() == Rule::ColumnReference)
+      outer.findings().add_name_in_string(node.value());
+  }
   Walker(statement, context, outer.findings(), text).run(place.is_kept() ? Storage::View : Storage::None);
 }
 

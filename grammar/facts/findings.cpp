@@ -103,6 +103,12 @@ void Findings::add_setting(Setting setting) {
   statement_.settings.push_back(std::move(setting));
 }
 
+void Findings::add_name_in_string(std::string name) {
+  constexpr size_t kBytesPerEntry = 64;
+  const auto [entry, is_new] = statement_.names_in_strings.insert(std::move(name));
+  if (is_new) charge(kBytesPerEntry + entry->size());
+}
+
 void Findings::unfixed(std::string_view reason) { keep_first(statement_.unfixed, reason); }
 void Findings::unscoped(std::string_view reason) { keep_first(statement_.unscoped, reason); }
 void Findings::server_wide(std::string_view reason) { keep_first(statement_.server_wide, reason); }

@@ -40,6 +40,7 @@ class Findings {
   void add_external(ExternalAccess::Kind kind, Construct construct, std::string_view name);
   void add_external(ExternalAccess access);
   void add_setting(Setting setting);
+  void add_name_in_string(std::string name);
 
   // Each keeps the first reason that it is given. See the fields of these names in Statement.
   void unfixed(std::string_view reason);

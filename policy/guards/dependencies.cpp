@@ -33,11 +33,26 @@ Refusal catalogue_failed(std::string_view cause, const Policy& policy) {
 }
 
 std::expected<Dependencies::Entry, Refusal> Dependencies::entry_for(const Definition& definition) {
-  Entry entry{.reads = definition.tables, .may_read = definition.possible_tables};
-  for (const auto& [database, pattern] : definition.patterns) {
-    const auto names = schema_.names(database, pattern.empty() ? "^" : pattern);
-    if (!names) return std::unexpected(catalogue_failed(names.error(), policy_));
-    for (const std::string& name : *names) entry.may_read.push_back({database, name});
+  Entry entry;
+  std::vector<const Definition*> parts{&definition};  // With the SQL functions that its strings call.
+  for (size_t index = 0; index < parts.size(); ++index) {
+    const Definition& part = *parts[index];
+    entry.understood = entry.understood && part.understood;
+    entry.reads.append_range(part.tables);
+    entry.may_read.append_range(part.possible_tables);
+    for (const auto& [database, pattern] : part.patterns) {
+      const auto names = schema_.names(database, pattern.empty() ? "^" : pattern);
+      if (!names) return std::unexpected(catalogue_failed(names.error(), policy_));
+      for (const std::string& name : *names) entry.may_read.push_back({database, name});
+    }
+    std::vector<std::string> called = part.names_in_strings;
+    if (index > 0) called.append_range(part.query_names);
+    for (const std::string& name : called) {
+      if (Objection objection = fetch_functions()) return std::unexpected(std::move(*objection));
+      const auto function = functions_->find(name);
+      if (function != functions_->end() && !std::ranges::contains(parts, &function->second))
+        parts.push_back(&function->second);
+    }
   }
   return entry;
 }
@@ -106,7 +121,7 @@ Objection Dependencies::load_functions(const std::set<std::string, std::less<>>&
     if (Objection objection = load(entry->reads)) return objection;
     if (Objection objection = load(entry->may_read)) return objection;
     std::set<Key> seen;
-    Reached reached{.unknown = !function->second.understood};
+    Reached reached{.unknown = !entry->understood};
     follow(*entry, seen, reached);
     if (!reached.guarded.empty() || reached.missing || reached.unknown) {
       return Refusal{Rule::GuardedTable,
@@ -175,7 +190,7 @@ void Dependencies::follow(const Entry& entry, std::set<Key>& seen, Reached& reac
       reached.guarded.push_back(next.info);
       pending.push_back(&next);
     } else if (!is_opened(table)) {
-      reached.unknown = reached.unknown || !next.info->definition.understood || is_internal_table(table.name);
+      reached.unknown = reached.unknown || !next.understood || is_internal_table(table.name);
       pending.push_back(&next);
     }
   };
@@ -243,7 +258,7 @@ Objection Dependencies::check_open(const TableName& table) const {
   const Entry& entry = entries_.at({table.database, table.name});
   if (!entry.info || is_system_database(table.database) || is_opened(table)) return std::nullopt;
   std::set<Key> seen{{table.database, table.name}};
-  Reached reached{.all = {entry.info}, .unknown = !entry.info->definition.understood || is_internal_table(table.name)};
+  Reached reached{.all = {entry.info}, .unknown = !entry.understood || is_internal_table(table.name)};
   follow(entry, seen, reached);
 
   const bool leads_nowhere = reached.guarded.empty() && !reached.missing;

@@ -48,6 +48,7 @@ class Dependencies {
     std::shared_ptr<const TableInfo> info;
     std::vector<TableName> reads;
     std::vector<TableName> may_read;  // If they exist.
+    bool understood = true;
   };
   struct Reached {
     TableInfos all;

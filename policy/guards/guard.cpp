@@ -346,6 +346,8 @@ class Guarding {
                      "A SQL function can decide what a table rule shows, so a role with such rules cannot create or "
                      "drop one. Write its body into the statement."};
     }
+    if (Objection objection = has_restrictions(policy_) ? check_kept_settings(statement_, policy_) : std::nullopt)
+      return objection;
     if (!replaces_ || for_listing_) return std::nullopt;
     if (has(NodeRule::Explain)) {
       return Refusal{Rule::GuardedTable,

@@ -38,6 +38,8 @@ Objection ReachedTables::load(const grammar::Statement& statement, const grammar
   if (!dependencies_) return std::nullopt;
   if (!for_listing_ && (has_restrictions(policy_) || policy_.schema->uses_old_analyzer())) {
     if (Objection objection = dependencies_->load_functions(usage.called_names(), function_names_)) return objection;
+    const Names in_strings(statement.names_in_strings.begin(), statement.names_in_strings.end());
+    if (Objection objection = dependencies_->load_functions(in_strings, function_names_)) return objection;
     // A SQL function can call any name that it is given.
     if (!function_names_.empty()) {
       if (Objection objection = dependencies_->load_functions(usage.names(), function_names_)) return objection;

@@ -77,6 +77,7 @@ Definition read_definition(const std::string& sql, const std::string& database, 
 
   Definition definition{.understood = statement->unfixed.empty() && statement->unscoped.empty(),
                         .query_names = names_in_definition(*tree),
+                        .names_in_strings = {statement->names_in_strings.begin(), statement->names_in_strings.end()},
                         .has_totals = statement->has_totals,
                         .is_plain_select = is_plain_select(Node(*tree))};
   const auto add = [&](const grammar::Object& object) {

@@ -31,7 +31,9 @@ struct Definition {
   std::vector<TableName> possible_tables;  // Names that mean a table only if there is one.
   std::vector<TableName> patterns;         // As of a Merge table: each name is a regular expression.
   std::vector<std::string> query_names;    // Every word and name after its first AS.
-  bool columns_read_tables = false;        // As an ALIAS with dictGet() does.
+  // ClickHouse pastes the body of a SQL function into a definition, but not into the SQL in its strings.
+  std::vector<std::string> names_in_strings;
+  bool columns_read_tables = false;  // As an ALIAS with dictGet() does.
   bool has_totals = false;
   bool is_plain_select = false;  // A view that only selects bare columns, or `*`, from one table.
 };

@@ -64,6 +64,13 @@ constexpr std::array kSettingsOfQueries{"final",
                                         "aggregate_functions_null_for_empty",
                                         "skip_unavailable_shards"};
 
+bool is_harmless_beside_guards(const grammar::Setting& setting, bool rules_run_query, const Policy& policy) {
+  const auto is_it = [&](std::string_view pattern) { return matches(pattern, setting.name); };
+  return std::ranges::any_of(kSettingsBesideGuards, is_it) ||
+         (!rules_run_query && std::ranges::any_of(kSettingsOfQueries, is_it)) ||
+         std::ranges::contains(policy.allow_settings, setting.name);
+}
+
 // From here on, an error quotes the query or says where in the table it happened.
 constexpr std::array kErrorDetails{
     "in scope",       "while processing", "while executing",        "(while reading", "in query",
@@ -155,15 +162,23 @@ Objection check_side_channels(const grammar::Statement& statement, const std::se
     }
   }
   for (const grammar::Setting& setting : statement.settings) {
-    const auto is_it = [&](std::string_view pattern) { return matches(pattern, setting.name); };
     const bool of_new_table = setting.scope == grammar::Setting::Scope::Table &&
                               (setting.name.starts_with("index_granularity") || setting.name == "allow_nullable_key");
-    const bool passes = of_new_table || std::ranges::any_of(kSettingsBesideGuards, is_it) ||
-                        (!rules_run_query && std::ranges::any_of(kSettingsOfQueries, is_it)) ||
-                        std::ranges::contains(policy.allow_settings, setting.name);
-    if (!passes) {
+    if (!of_new_table && !is_harmless_beside_guards(setting, rules_run_query, policy)) {
       return refusal(fmt::format("the setting {} could tell about hidden data. Leave it out", shown(setting.name)));
     }
+  }
+  return std::nullopt;
+}
+
+Objection check_kept_settings(const grammar::Statement& statement, const Policy& policy) {
+  for (const grammar::Setting& setting : statement.settings) {
+    if (!setting.is_kept || setting.name.starts_with("allow_experimental_") ||
+        is_harmless_beside_guards(setting, false, policy))
+      continue;
+    return Refusal{Rule::GuardedTable, fmt::format("In a view, the setting {} could tell about the hidden data of a "
+                                                   "guarded table that is read beside it. Leave it out.",
+                                                   shown(setting.name))};
   }
   return std::nullopt;
 }

@@ -93,6 +93,30 @@ test("an alias with a dot gets no dictionary of a tuple's hidden rows", async (t
   assert.equal(decoded, 'a');
 });
 
+test('a closed SQL function stays closed inside a string', async () => {
+  await engine.sql('CREATE FUNCTION kind_of AS (i) -> (SELECT max(kind) FROM shop.coded WHERE id = i)');
+  await engine.sql('CREATE FUNCTION second_kind AS () -> kind_of(1)');
+  await engine.sql("CREATE DICTIONARY shop.kinds (id UInt64, k String) PRIMARY KEY id SOURCE(CLICKHOUSE(QUERY 'SELECT 1, second_kind()')) LAYOUT(FLAT()) LIFETIME(0)");
+  for (const sql of [
+    "SELECT s FROM values('a UInt8, s String ALIAS kind_of(1)', 1)",
+    "SELECT * FROM format(Values, 's String', '(second_kind())')",
+    'SELECT k FROM shop.kinds',
+  ]) {
+    assert.match(await engine.sql(sql), secretWord);
+    // A gateway of its own, which has not cached the functions.
+    assert.match(await (await open({ after }, rules)).error('query', { sql }), /rule: guarded-table/, sql);
+  }
+  assert.deepEqual(await rowsOf(writer, "SELECT s FROM values('a UInt8, s UInt8 ALIAS a + 1', 1)"), [[2]]);
+});
+
+test("a caller's view keeps no limit that would count the hidden rows read beside it", async () => {
+  const query = 'SELECT count() AS c FROM numbers(1) SETTINGS max_rows_to_read = 5';
+  for (const sql of [`CREATE VIEW scratch.limited AS ${query}`, `CREATE TABLE scratch.limited AS loop(view(${query}))`]) {
+    assert.match(await writer.error('execute', { sql }), /In a view, the setting max_rows_to_read/);
+  }
+  await writer.json('execute', { sql: `CREATE TABLE scratch.limited ENGINE = Memory AS ${query}` });
+});
+
 test('no view stores a pattern that a guarded table could match later', async (t) => {
   const gateway = await open(t, rule('shop.later_*', ofTenant));
   const read = "SELECT id FROM merge('shop', '^(orders|later_2)$')";
