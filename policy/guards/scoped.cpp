@@ -100,7 +100,12 @@ class Scoper {
     } else {
       scope_objects();
     }
-    for (VisibleColumn& column : visible_.columns) column.is_stored = column.in_star && column.expression.empty();
+    // ClickHouse applies a copied condition on a table's name before the filter, and its counters then tell of a match.
+    const bool hides_names = hides_tables(policy_) && !for_listing_ && form_.kind == Form::Tables;
+    for (VisibleColumn& column : visible_.columns) {
+      column.is_stored =
+          column.in_star && column.expression.empty() && (!hides_names || column.name == form_.database_column);
+    }
     visible_.filter = join(filters_, " AND ");
     return std::move(visible_);
   }
@@ -394,7 +399,7 @@ class Scoper {
     filters_.push_back(fmt::format("({} OR {})", own, foreign));
 
     const std::string read_guarded = fmt::format("{} OR {} OR NOT {}", rewritten, may_read_unlisted(text), open);
-    const Flags flags{input("own", own), restricted_ ? input("guarded", read_guarded) : "0", input("open", open)};
+    const Flags flags{input("own", own), input("guarded", restricted_ ? read_guarded : rewritten), input("open", open)};
     for (VisibleColumn& column : visible_.columns) scope_query_column(column, flags);
   }
 

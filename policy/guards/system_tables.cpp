@@ -86,7 +86,8 @@ std::vector<std::string> scoped_system_tables() {
 bool is_impersonal(const Policy& policy, std::string_view database, std::string_view table) {
   const std::optional<SystemTable> form = find_system_table(database, table);
   if (!form || !counts_rows(*form)) return form && form->kind == SystemKind::Impersonal;
-  return std::ranges::all_of(policy.table_rules, [](const TableRule& rule) { return rule.rows.empty(); }) ||
+  return std::ranges::all_of(policy.table_rules,
+                             [](const TableRule& rule) { return rule.rows.empty() && rule.masks.empty(); }) ||
          !rules_for(policy, database, table).empty();
 }
 

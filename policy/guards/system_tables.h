@@ -41,7 +41,8 @@ std::vector<std::string> scoped_system_tables();
 // Whether the caller sees all of this system table, and it says nothing about any object, query or hidden row.
 bool is_impersonal(const Policy& policy, std::string_view database, std::string_view table);
 
-// Counters tell whether a hidden row matched a condition, so a role with a row filter needs a rule that opens them.
+// Counters tell whether a hidden row matched a condition, and how long a masked value is. So a role with a row filter
+// or a mask needs a rule that opens them.
 bool is_closed_counter(const Policy& policy, std::string_view database, std::string_view table);
 bool matches_counters(const TableName& pattern);
 

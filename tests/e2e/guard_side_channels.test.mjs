@@ -111,7 +111,7 @@ test('a closed SQL function stays closed inside a string', async () => {
 
 test("a caller's view keeps no limit that would count the hidden rows read beside it", async () => {
   const query = 'SELECT count() AS c FROM numbers(1) SETTINGS max_rows_to_read = 5';
-  for (const sql of [`CREATE VIEW scratch.limited AS ${query}`, `CREATE TABLE scratch.limited AS loop(view(${query}))`]) {
+  for (const sql of [`CREATE VIEW scratch.limited AS ${query}`, `CREATE VIEW scratch.limited AS SELECT * FROM view(${query})`]) {
     assert.match(await writer.error('execute', { sql }), /In a view, the setting max_rows_to_read/);
   }
   await writer.json('execute', { sql: `CREATE TABLE scratch.limited ENGINE = Memory AS ${query}` });
@@ -297,6 +297,8 @@ test('counters that hidden rows move are closed to a role with a row filter, unl
   assert.deepEqual(await rowsOf(writer, gauges), [['Query']]);
   assert.match(JSON.stringify((await writer.call('server_metrics')).content), /"Query.*are left out/);
 
+  const masking = await open(t, rule('shop.cards', 'mask = { pin = "hash" }'));
+  assert.match(await masking.error('query', { sql: 'SELECT * FROM system.events' }), /rule: guarded-table/);
   for (const text of [rule('shop.cards', 'hide = ["pin"]'), rules + rule('system.events') + rule('system.metrics')]) {
     const gateway = await open(t, text);
     assert.deepEqual(await rowsOf(gateway, "SELECT value > 0 FROM system.events WHERE event = 'SelectedRows'"), [[1]]);

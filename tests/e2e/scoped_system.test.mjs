@@ -81,6 +81,14 @@ test('a caller sees its own queries whole, and the others without their literals
   }
 });
 
+test("neither the log nor a counter tells whether a denied table's name starts with some letters", async () => {
+  for (const start of ['cust', 'zzzz']) await rowsOf(first, `SELECT count() AS probing FROM system.tables WHERE startsWith(name, '${start}')`);
+  await flushLogs();
+  const figures = "SELECT DISTINCT read_rows FROM system.query_log WHERE type = 'QueryFinish' AND startsWith(query, 'SELECT count() AS probing')";
+  assert.deepEqual(await columnOf(first, figures), [null]);
+  assert.match(await engine.sql(figures), /^\d+$/);
+});
+
 test("on stdio, the queries of a gateway with another scope are not one's own", async (t) => {
   const scoped = (databases) => connect(t, { ...engine.tiered, CHGATE_SYSTEM_TABLES: 'scoped', CLICKHOUSE_DATABASE_ALLOWLIST: databases });
   const [ofHr, ofShop] = await Promise.all([scoped('hr'), scoped('shop')]);
