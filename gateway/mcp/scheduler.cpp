@@ -139,7 +139,7 @@ std::optional<std::string> Scheduler::run_batch(Ticket ticket, const Json& batch
       });
       if (!reply) reply = refuse(message, context, std::move(reply.error()));
       replies += replies.empty() ? '[' : ',';
-      replies += reply ? std::move(reply->text) : options_.overload_reply(message, reply.error()).text;
+      replies += reply ? reply->text : options_.overload_reply(message, reply.error()).text;
     }
     ticket.cancellations.pop_front();
   }

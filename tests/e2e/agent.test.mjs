@@ -165,6 +165,16 @@ test('a row or a header that would fill the memory ends the result', async (t) =
   const typed = await gateway.json('query', { sql: `SELECT CAST(1, 'Enum8(''${'x'.repeat(100_000)}'' = 1)') AS a, ${copies(20)}` });
   assert.deepEqual([typed.columns, typed.truncated], [[], true]);
   assert.match(typed.notices[0], /names and types alone pass the cap/);
+
+  const typedQuery = `SELECT ${copies(10)} FROM (SELECT CAST(1, 'Enum8(''' || repeat('x', 1000000) || ''' = 1)') AS a)`;
+  for (const sql of [typedQuery, `CREATE TABLE staging.typed ENGINE = Memory AS ${typedQuery}`]) {
+    assert.match((await gateway.call('preview', { sql })).text, /too long for a preview/);
+  }
+  const doubling = Array(8).fill().reduce((x) => `(${x} BETWEEN 0 AND 1)`, `'${'x'.repeat(20_000)}'`);
+  assert.match(await gateway.error('query', { sql: `SELECT 1 AS top, \`top\`, ${doubling}` }), /too long to check/);
+  const tiered = await connect(t, engine.tiered);
+  const dynamic = "CAST(CAST(x % 2 + 1, 'Enum8(''a'' = 1, ''b'' = 2, ''' || repeat('x', 100000) || ''' = 3)'), 'Dynamic')";
+  assert.equal((await tiered.json('query', { sql: `SELECT arrayMap(x -> ${dynamic}, range(400))` })).truncatedAtMaxRows, true);
 });
 
 test('a read without the FINAL that it needs gets a notice', async (t) => {

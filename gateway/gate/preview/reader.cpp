@@ -34,6 +34,12 @@ std::vector<Row> rows_of(const clickhouse::Result& result) {
   return rows;
 }
 
+Answer whole_rows_of(const clickhouse::Result& result) {
+  if (result.cut == clickhouse::Result::Cut::No) return rows_of(result);
+  return std::unexpected(
+      Error{.kind = Error::Kind::Connection, .message = "ClickHouse's answer is too long for a preview"});
+}
+
 Error out_of_time() { return {.kind = Error::Kind::Timeout, .message = "the preview's time limit ran out"}; }
 
 Reader::Reader(const Subject& subject, clickhouse::Settings session)
@@ -106,6 +112,7 @@ JudgedRead Reader::read_of(const policy::Judgement& judgement, const std::string
 
 Answer Reader::run(Query query) const {
   const std::string sql = query.sql;
+  query.max_bytes = kMostAnswerBytes;
   return send(std::move(query), sql);
 }
 
@@ -121,7 +128,7 @@ Answer Reader::send(Query query, std::string_view known_text) const {
   if (!base.query_id.empty()) query.query_id = base.query_id + "-" + random_hex(4);
 
   auto result = subject_.client.run(query);
-  if (result) return rows_of(*result);
+  if (result) return whole_rows_of(*result);
   Error error = std::move(result.error());
   error.message = error.kind == Error::Kind::Timeout ? out_of_time().message
                                                      : policy::filter_error(error.message, subject_.policy, known_text);

@@ -19,6 +19,11 @@ using Outcome = std::expected<clickhouse::Result, clickhouse::Error>;
 std::vector<Row> rows_of(const clickhouse::Result& result);
 clickhouse::Error out_of_time();
 
+// For an answer whose size the caller decides: a short statement can make a type of any length.
+constexpr uint64_t kMostAnswerBytes = uint64_t{4} << 20U;
+// Fails if the answer was cut.
+Answer whole_rows_of(const clickhouse::Result& result);
+
 // A read that holds the caller's text, and that the caller's policy allows.
 struct JudgedRead {
   clickhouse::Query query;

@@ -70,7 +70,7 @@ class Questioner {
     if (!spelling) return std::unexpected(spelling.error());
     const grammar::Context context{.default_database = base_.database,
                                    .parameters = base_.parameters,
-                                   .budget = {.cancelled = base_.cancelled},
+                                   .budget = budget(),
                                    .safeguards = safeguards};
     const auto ours = grammar::parse(head_, context);
     const auto theirs = parse_printed(*spelling, context);
@@ -93,6 +93,12 @@ class Questioner {
   }
 
  private:
+  grammar::Budget budget() const {
+    grammar::Budget budget{.cancelled = base_.cancelled};
+    if (base_.timeout.count() > 0) budget.deadline = std::chrono::steady_clock::now() + base_.timeout;
+    return budget;
+  }
+
   Query query(std::string sql) const {
     Query query{.sql = std::move(sql),
                 .settings = base_.settings,
@@ -111,6 +117,8 @@ class Questioner {
     Query printing = query(fmt::format("SELECT base64Encode({}({})) AS text", kPrinter,
                                        in_url ? "{q:String}" : grammar::quote_string(text)));
     printing.own = true;
+    // ClickHouse prints some parts twice, such as the left side of BETWEEN, and these can nest.
+    printing.max_bytes = (4 * head_.size()) + (size_t{1} << 20U);
     if (in_url) printing.parameters["q"] = escaped(text);
     // The client may add a clause of its own.
     constexpr size_t kRoom = 4096;
@@ -148,6 +156,8 @@ class Questioner {
     // ClickHouse leaves an INSERT's data out of its query log, but would not know this string for that.
     const auto result = has_opaque_data(judgement_.statement) ? run_unlogged_if_allowed(printing) : run_(printing);
     if (!result) return failure(result.error());
+    if (result->cut != clickhouse::Result::Cut::No)
+      return refuse("As ClickHouse prints this statement, it is too long to check. Nest it less.");
     const Json rows = parse_json(result->rows).value_or(Json());
     const bool is_one_string = rows.is_array() && rows.size() == 1 && rows[0].size() == 1 && rows[0][0].is_string();
     auto spelling = is_one_string ? from_base64(rows[0][0].get<std::string>()) : std::nullopt;

@@ -152,12 +152,13 @@ void RowReader::decode(bool at_end) {
   pending_.erase(0, pending_.size() - rest.size());
 }
 
-// The byte cap bounds neither the header nor a row whose values are clipped, so these have limits of their own.
+// The byte cap bounds only the JSON. The header, a row whose values are clipped, and the types that come with Dynamic
+// values can take any number of bytes beside it.
 void RowReader::await_rest(size_t bytes_so_far) {
-  size_t most = std::numeric_limits<size_t>::max();
-  if (options_.max_bytes != 0 && !has_header_) most = options_.max_bytes + kLongestHeader;
-  if (options_.max_bytes != 0 && has_header_ && options_.max_cell_bytes != 0)
-    most = options_.max_bytes + kLongestClippedRow;
+  constexpr size_t kMostBytesPerJsonByte = 16;  // As for an Int256 that is 0.
+  const size_t cap = std::min<uint64_t>(options_.max_bytes, uint64_t{1} << 40U);
+  size_t most = has_header_ ? (kMostBytesPerJsonByte * cap) + kLongestClippedRow : cap + kLongestHeader;
+  if (cap == 0) most = std::numeric_limits<size_t>::max();
   // A row is read again from its start, so doubling keeps a huge one linear.
   awaited_ = std::min(bytes_so_far * 2, most);
   if (bytes_so_far < most) return;
