@@ -167,7 +167,7 @@ struct Setting {
   std::string name;
   std::optional<std::string> value;  // Unset for DEFAULT, and for a parameter without a value.
   Scope scope = Scope::Query;
-  bool is_kept = false;         // In the query of a view, or of a table that is made of a table function.
+  bool is_kept = false;         // In the query of a view.
   std::optional<Span> removal;  // What to delete to take it out of its SETTINGS clause, if that can be edited.
 };
 

@@ -163,6 +163,17 @@ const Names kReadonlyTableFunctions{
     {{}, "numbers numbers_mt generateSeries generate_series generateRandom values view merge null"},
 };
 
+// Both in lower case.
+const Names kCodecs{
+    {{},
+     "default none lz4 lz4hc zstd zstd_qat deflate_qpl delta doubledelta gorilla fpc gcd t64 alp zxc quantized "
+     "multiple "
+     "aes_128_gcm_siv aes_256_gcm_siv"},
+};
+const Names kIndexTypes{
+    {{}, "minmax set bloom_filter ngrambf_v1 tokenbf_v1 sparse_grams text vector_similarity hypothesis"},
+};
+
 const Names kRowRemovingSettings{
     {{},
      "max_rows_to_keep max_bytes_to_keep min_rows_to_keep min_bytes_to_keep clean_deleted_rows "
@@ -184,6 +195,9 @@ std::optional<Callee> find_table_function(std::string_view name) {
 std::optional<Callee> find_table_engine(std::string_view name) { return kTableEngines.find(name); }
 std::optional<Callee> find_database_engine(std::string_view name) { return kDatabaseEngines.find(name); }
 std::optional<Callee> find_dictionary_source(std::string_view name) { return kDictionarySources.find(to_lower(name)); }
+
+bool is_codec(std::string_view name) { return kCodecs.find(to_lower(name)).has_value(); }
+bool is_index_type(std::string_view name) { return kIndexTypes.find(to_lower(name)).has_value(); }
 
 bool gives_no_string(std::string_view function) { return kFunctionsWithoutStrings.find(function).has_value(); }
 

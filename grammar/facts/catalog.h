@@ -48,6 +48,9 @@ std::optional<Callee> find_table_engine(std::string_view name);
 std::optional<Callee> find_database_engine(std::string_view name);
 std::optional<Callee> find_dictionary_source(std::string_view name);
 
+bool is_codec(std::string_view name);  // One that ClickHouse is known to have, other than the lossy SZ3.
+bool is_index_type(std::string_view name);
+
 // Whether this built-in function never gives a string, and so never a structure.
 bool gives_no_string(std::string_view function);
 

@@ -51,7 +51,8 @@ StatementClass class_of_column_change(Node modify) {
   if (!definition) return worst;
   if (definition->has("NULL")) return Destructive;
   if (definition->child(Rule::Comment) && definition->end_token() == modify.end_token()) worst = Write;
-  const auto is_lossy = [](Node codec) { return equals_ignoring_case(codec.value(), kLossyCodec); };
+  // Any other name can be a SQL function, whose body ClickHouse puts in its place.
+  const auto is_lossy = [](Node codec) { return !is_codec(codec.value()); };
   for (const Node part : definition->children()) {
     if (part.rule() == Rule::Codec && std::ranges::any_of(part.children(), is_lossy)) return Destructive;
     if (part.rule() == Rule::Codec || part.rule() == Rule::Statistics || part.rule() == Rule::ColumnSettings) {

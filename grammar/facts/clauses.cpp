@@ -167,7 +167,7 @@ void read_target(Walker& walker, Node node, Node parent, const Place& place) {
 void read_setting(Walker& walker, Node node, Node parent, const Place& place) {
   const std::optional<Path> name = read_path(*node.first_child(), *place.parameters);
   Setting setting{.name = name ? join(*name, ".") : "",
-                  .is_kept = place.storage == Storage::View || (place.is_kept() && place.in_table_arguments),
+                  .is_kept = place.storage == Storage::View,
                   .removal = removal_of(walker, node, parent)};
   const Rule statement = place.statement->rule();
   const bool of_definition =

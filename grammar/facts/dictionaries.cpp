@@ -77,6 +77,9 @@ bool differ_only_in_layout(std::string_view left, std::string_view right) {
 }
 
 void read_sql(Walker& walker, const Argument& sql, OptionValue form, const Place& place) {
+  // The audit trail masks a parameter as a value, and so could lose all of the query.
+  if (sql.node.child(Rule::Parameter))
+    return walker.findings().unfixed("a dictionary's SQL cannot be a parameter. Write it as a string");
   if (sql.text.empty()) return;
   const std::optional<std::string> rebuilt =
       form == OptionValue::Query ? rebuild_query(walker, sql.text, place) : rebuild_expression(walker, sql.text, place);

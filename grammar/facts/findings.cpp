@@ -51,6 +51,9 @@ bool Findings::add_object(Object object) {
     unscoped("the database of " + abbreviate(object.name, 100) + " is up to the server. Qualify it");
     return false;
   }
+  // It holds the temporary tables of all queries and sessions, such as the rows of a recursive CTE.
+  if (object.database == "_temporary_and_external_tables")
+    unfixed("that database holds the rows of other queries. Name a table");
   if (objects_.contains(std::tie(object.database, object.name, object.access))) return false;
   charge(2 * (sizeof(Object) + bytes_of(object)));
   objects_.emplace(object.database, object.name, object.access);

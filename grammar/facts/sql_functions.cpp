@@ -36,7 +36,7 @@ void check_function_name(const std::string& name, Findings& findings) {
   if (name.contains('.') || name == "headers" || equals_ignoring_case(name, "disk") || find_table_function(name) ||
       find_table_engine(name) || find_database_engine(name)) {
     findings.unfixed("a function of this name could stand in for a table function or an engine. Choose another");
-  } else if (is_builtin_spelling(name)) {
+  } else if (is_builtin_spelling(name) || is_codec(name) || is_index_type(name)) {
     findings.unfixed("a function named " + abbreviate(name, 100) +
                      " would replace a built-in one for the whole server. Choose another name");
   }

@@ -97,6 +97,8 @@ test('dictionaries that would read a hidden table are refused', async () => {
 test('no function can take a name that ClickHouse reads as a built-in one', async () => {
   const names = await engine.sql(`
     SELECT name || 'If' FROM system.functions WHERE is_aggregate
+    UNION ALL SELECT name FROM system.codecs
+    UNION ALL SELECT name FROM system.data_skipping_index_types
     UNION ALL SELECT 'sum' || name FROM system.aggregate_function_combinators
     UNION ALL SELECT upper(name) FROM system.functions WHERE case_insensitive AND name != 'chdb'`);
   const decisions = await check(names.split('\n').map((name) => `CREATE FUNCTION \`${name}\` AS x -> x + 1`), policy);
@@ -212,6 +214,12 @@ test('a name that a parameter gives is written into the statement, as ClickHouse
 
   await gateway.json('execute', { sql: 'CREATE VIEW {db:Identifier}.picking AS SELECT {t:Identifier} AS x FROM scratch.twin', params });
   assert.equal(await engine.sql("SELECT * FROM scratch.picking(t = 'word')"), 'open');
+});
+
+test("a dictionary's query cannot come as a parameter, which the trail would mask as a value", async (t) => {
+  const gateway = await connect(t, { ...engine.tiered, ...policy, CHGATE_PROFILE: 'agent' });
+  const sql = 'CREATE DICTIONARY scratch.given (id UInt64) PRIMARY KEY id SOURCE(CLICKHOUSE(QUERY {q:String})) LAYOUT(FLAT()) LIFETIME(0)';
+  assert.match(await gateway.error('execute', { sql, params: { q: '/* pw= */SELECT 1' } }), /cannot be a parameter/);
 });
 
 test('the names that parameters fill in have a limit', async (t) => {
