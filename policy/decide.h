@@ -111,7 +111,11 @@ std::string filter_error(std::string_view message, const Policy& policy, std::st
 // statement set to work without naming them.
 std::string filter_error(std::string_view message, const Policy& policy, const Judgement& judgement);
 
-// Whether that withholds the whole text, as the error says that it comes from a materialized view.
+// Before it takes a column away, ClickHouse analyzes the views on the table, and runs their scalar subqueries. An error
+// of that quotes a view's query or values, and does not name the view.
+bool may_come_from_views_query(const grammar::Statement& statement, int code);
+
+// Whether filter_error() withholds the whole text, as the error says that it comes from a materialized view.
 bool withholds_view_error(std::string_view message, const Policy& policy);
 
 }  // namespace chgate::policy

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
-#include "common/text.h"
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
 
@@ -38,19 +38,17 @@ bool failed_in_view_beside_guards(std::string_view message, const Policy& policy
   return guards::has_restrictions(policy) && message.contains(kInView);
 }
 
-// Before it takes a column away, ClickHouse analyzes the views on the table. Such an error quotes a view's query, but
-// does not name the view.
-bool failed_in_a_views_query(std::string_view message, const grammar::Statement& statement) {
+}  // namespace
+
+bool may_come_from_views_query(const grammar::Statement& statement, int code) {
+  // ALTER_OF_COLUMN_IS_FORBIDDEN and ACCESS_DENIED.
+  constexpr std::array kOfTheTable{524, 497};
   using enum grammar::Change::Kind;
   const auto removes_a_name = [](const auto& change) {
     return change.kind == DropColumn || change.kind == RenameColumn;
   };
-  if (std::ranges::none_of(statement.changes, removes_a_name)) return false;
-  const std::string text = to_lower(message);
-  return message.contains("SELECT") || text.contains("in scope ") || text.contains("while processing");
+  return std::ranges::any_of(statement.changes, removes_a_name) && !std::ranges::contains(kOfTheTable, code);
 }
-
-}  // namespace
 
 bool withholds_view_error(std::string_view message, const Policy& policy) {
   return failed_in_hidden_view(message, policy) || failed_in_view_beside_guards(message, policy);
@@ -71,9 +69,6 @@ std::string filter_error(std::string_view message, const Policy& policy, const J
   }
   if (failed_in_hidden_view(message, policy)) {
     return without_its_text(message, "A materialized view outside your scope failed on these rows.");
-  }
-  if (failed_in_a_views_query(message, statement)) {
-    return without_its_text(message, "A query failed, which may be that of a materialized view outside your scope.");
   }
   if (failed_in_view_beside_guards(message, policy)) {
     return without_its_text(

@@ -41,15 +41,17 @@ bool may_feed_hidden_view(StatementCall& current, const grammar::Object& table) 
 clickhouse::Error without_views_text(StatementCall& current, clickhouse::Error error) {
   const grammar::Statement& statement = current.judgement.statement;
   const auto table = std::ranges::find(statement.objects, grammar::Access::Write, &grammar::Object::access);
-  const bool is_in_doubt = statement.kind.verb == grammar::Verb::Insert && table != statement.objects.end() &&
-                           policy::hides_objects(current.policy) && error.kind == clickhouse::Error::Kind::Server &&
-                           error.code && !std::ranges::contains(kBeforeAnyRow, *error.code) &&
-                           !policy::withholds_view_error(error.message, current.policy);
+  if (table == statement.objects.end() || !policy::hides_objects(current.policy) ||
+      error.kind != clickhouse::Error::Kind::Server || !error.code)
+    return error;
+  const bool inserts = statement.kind.verb == grammar::Verb::Insert;
+  const bool is_in_doubt = inserts ? !std::ranges::contains(kBeforeAnyRow, *error.code) &&
+                                         !policy::withholds_view_error(error.message, current.policy)
+                                   : policy::may_come_from_views_query(statement, *error.code);
   if (is_in_doubt && may_feed_hidden_view(current, *table)) {
-    error.message = fmt::format(
-        "Code: {}. The rest is withheld, as it may come from a materialized view outside your scope. A preview tells "
-        "whether the rows fit the table.",
-        *error.code);
+    error.message =
+        fmt::format("Code: {}. The rest is withheld, as it may come from a materialized view outside your scope.{}",
+                    *error.code, inserts ? " A preview tells whether the rows fit the table." : "");
   }
   return error;
 }

@@ -148,6 +148,17 @@ test("a preview's error quotes no hidden view either", async (t) => {
   assert.doesNotMatch(text, /HRSECRET/);
 });
 
+test("dropping a column quotes no value from a hidden view's subquery", async (t) => {
+  await engine.sql('CREATE TABLE scratch.read_by_view (id UInt8, spare UInt8) ENGINE = MergeTree ORDER BY id');
+  await engine.sql("CREATE TABLE hr.figures ENGINE = Memory AS SELECT '1' AS x");
+  await engine.sql('CREATE MATERIALIZED VIEW hr.adder ENGINE = Memory AS SELECT id + (SELECT toUInt8(max(x)) FROM hr.figures) AS n FROM scratch.read_by_view');
+  await engine.sql("INSERT INTO hr.figures VALUES ('HRSECRET')");
+  const gateway = await connect(t, { ...engine.tiered, ...worldPolicy, CLICKHOUSE_MODE: 'admin', CLICKHOUSE_ALLOW_DELETE: 'true' });
+  const error = await gateway.error('execute', { sql: 'ALTER TABLE scratch.read_by_view DROP COLUMN spare' });
+  assert.match(error, /Code: 6\. .* materialized view outside your scope/);
+  assert.doesNotMatch(error, /HRSECRET/);
+});
+
 test("the condition of SHOW DICTIONARIES cannot read a dictionary's last error", async (t) => {
   await engine.sql("CREATE DICTIONARY scratch.near (id UInt64) PRIMARY KEY id SOURCE(CLICKHOUSE(DB 'scratch' TABLE 'salarie')) LAYOUT(FLAT()) LIFETIME(0)");
   await assert.rejects(engine.sql('SELECT * FROM scratch.near'), /meant hr.salaries/);

@@ -153,7 +153,9 @@ Answer Workspace::read(const Reader& reader, std::string sql) {
 
 Definitions Workspace::describe(const Reader& reader, const std::vector<Name>& names) {
   const RunSql run_sql = [&](std::string sql) {
-    return run(reader, {.sql = std::move(sql), .settings = {{"max_query_size", "16777216"}}}).transform(rows_of);
+    return run(reader,
+               {.sql = std::move(sql), .settings = {{"max_query_size", "16777216"}}, .max_bytes = kMostAnswerBytes})
+        .and_then(whole_rows_of);
   };
   std::vector<Definition> found;
   for (const Name& name : names) {
@@ -214,8 +216,11 @@ std::string Workspace::for_caller(const Reader& reader, const clickhouse::Error&
     return fmt::format("Code: {}. The error is about an object outside the caller's scope.", error.code.value_or(0));
   }
   const std::string message = grammar::as_on_server(error.message, clusters_);
-  // As on the server, the error can quote a hidden view's query without naming the view.
   if (!hidden_names_.empty() && !sql.empty()) {
+    if (error.code && policy::may_come_from_views_query(reader.subject().judgement.statement, *error.code)) {
+      return fmt::format("Code: {}. The rest is withheld, as it may come from a materialized view outside your scope.",
+                         *error.code);
+    }
     return policy::filter_error(message, reader.subject().policy, reader.subject().judgement);
   }
   return policy::filter_error(message, reader.subject().policy, sql);
