@@ -300,10 +300,11 @@ void ArgumentReader::follow_qualified() {
 void ArgumentReader::follow_pair(size_t first) {
   const std::optional<std::string> database = name_in(first);
   const std::optional<std::string> table = name_in(first + 1);
+  if (!database || !table) return;
+  const Argument& name = call_.arguments[first + 1];
+  if (!name.text.empty()) return add_table(name.node, {*database, *table, call_.access});
   // A Buffer without a table keeps its rows to itself.
-  if (database && table && !call_.arguments[first + 1].text.empty()) {
-    add_table(call_.arguments[first + 1].node, {*database, *table, call_.access});
-  }
+  if (call_.name != "Buffer") findings_.unbound_name();
 }
 
 void ArgumentReader::follow_table() {
