@@ -285,3 +285,12 @@ test('a change to very many objects is reported as not checked', async () => {
   assert.equal(result.rows_affected, null);
   assert.match(result.unknown.error, /more than 1000 objects or commands/);
 });
+
+test('an update whose values would repeat a long type very often is not tried', async () => {
+  const labels = Array.from({ length: 250 }, (_, index) => `'country_${index}' = ${index}`);
+  await engine.sql(`CREATE TABLE shop.labelled (id UInt8, a Enum16(${labels})) ENGINE = MergeTree ORDER BY id AS SELECT 1, 1`);
+  const result = await preview(`ALTER TABLE labelled UPDATE a = 1 WHERE 1${', UPDATE a = 1 WHERE 1'.repeat(250)}`);
+  assert.equal(result.rows_affected, null);
+  assert.match(result.unknown.rows_affected, /too long to try/);
+  assert.equal((await preview('ALTER TABLE labelled UPDATE a = 2 WHERE 1')).rows_affected, 1);
+});

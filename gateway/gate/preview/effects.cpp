@@ -21,6 +21,9 @@ constexpr std::array<std::string_view, 7> kPlainStores{"Memory",          "Log",
 constexpr std::array<std::string_view, 7> kRowless{"View",        "Dictionary", "Null",          "Merge",
                                                    "Distributed", "Alias",      "GenerateRandom"};
 
+// Of all the values that updates assign. Each repeats its column's type, which can be long.
+constexpr size_t kMostTrialBytes = size_t{1} << 20U;
+
 bool stores_rows(const Definition& table) {
   if (table.engine == "MaterializedView") return table.destinations().empty();
   return table.has_parts() || std::ranges::contains(kPlainStores, table.engine);
@@ -116,6 +119,7 @@ class Selector {
   const grammar::Outline& outline_;
   std::vector<Selection> selections_;
   size_t updates_ = 0;
+  size_t trial_bytes_ = 0;
 };
 
 // The rows of `name`, within the change's partition and predicate.
@@ -215,8 +219,13 @@ void Selector::add_update(const Change& change) {
   if (rows.kind == Kind::Known || index >= outline_.updates.size()) return;
   std::vector<std::string> values;
   for (const grammar::Outline::Assignment& assignment : outline_.updates[index]) {
-    if (const auto column = catalog_.find(rows.effect.table)->column(assignment.column))
-      values.push_back(cast(assignment.expression, column->type));
+    const auto column = catalog_.find(rows.effect.table)->column(assignment.column);
+    if (!column) continue;
+    trial_bytes_ += values.emplace_back(cast(assignment.expression, column->type)).size();
+    if (trial_bytes_ > kMostTrialBytes) {
+      rows = unknown(rows, "its values and their types are too long to try. Split it");
+      return;
+    }
   }
   rows.trial = trial_of(rows, values);
 }
