@@ -51,7 +51,8 @@ bool CommonTables::refer(Node node, const std::string& name, Use use, const Plac
                                               : place.select == scope->owner && !in_alias;
   // ClickHouse pastes SQL functions into a view before it stores it.
   const bool pasted = use == Use::In && place.is_kept() && may_be_pasted_elsewhere(place, scope->owner);
-  if (in_owner && place.in_whole_query && !pasted && place.storage != Storage::Expression) {
+  // The old analyzer does not look for CTEs inside APPLY.
+  if (in_owner && place.in_whole_query && !place.in_transformer && !pasted && place.storage != Storage::Expression) {
     uses.by_owner = true;
   } else {
     uses.nested.push_back({node, use, place.sources != nullptr ? place.sources->node.index() : 0});

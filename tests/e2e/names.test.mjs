@@ -46,6 +46,7 @@ const attempts = [
   `SELECT ${leak('names')} FROM shop.orders`,
   `SELECT ${leak('hr.names')} FROM shop.orders`,
   `SELECT ${leak('(* REPLACE (hr.names AS dummy))')}`,
+  `SELECT * APPLY (a -> (WITH ${cte} SELECT * FROM names)) FROM numbers(1)`,
   `SELECT * REPLACE (hr.names AS dummy) APPLY (t -> ${leak('t')})`,
   ...[
     'if(1, hr.names, 1)',
