@@ -1,9 +1,7 @@
 #include "grammar/facts/identifier_parameters.h"
 
 #include <set>
-#include <utility>
 
-#include "grammar/edit.h"
 #include "grammar/facts/names.h"
 #include "grammar/reads/nodes.h"
 
@@ -13,9 +11,8 @@ bool is_plain_view(Node node) {
   return node.rule() == Rule::CreateView && !node.has("MATERIALIZED") && !node.has("WINDOW") && !node.has("LIVE");
 }
 
-std::optional<FilledText> fill_identifiers(const syntax::Tree& tree, const Parameters& parameters) {
-  FilledText filled;
-  std::vector<Edit> edits;
+std::optional<FilledNames> fill_identifiers(const syntax::Tree& tree, const Parameters& parameters) {
+  FilledNames filled;
   std::set<std::string> seen;
   size_t filled_bytes = 0;
   std::optional<Node> view_query;
@@ -30,14 +27,12 @@ std::optional<FilledText> fill_identifiers(const syntax::Tree& tree, const Param
     // Two quoted names that touch would be one.
     const bool touches_before = span.begin > 0 && std::string_view("`}").contains(tree.sql[span.begin - 1]);
     const bool touches_after = tree.sql.substr(span.end).starts_with('`');
-    edits.push_back({span, (touches_before ? " " : "") + quote_name(name) + (touches_after ? " " : "")});
-    filled_bytes += edits.back().text.size();
+    filled.edits.push_back({span, (touches_before ? " " : "") + quote_name(name) + (touches_after ? " " : "")});
+    filled_bytes += filled.edits.back().text.size();
     if (filled_bytes > kMaxFilledBytes) return std::nullopt;
     const auto [placeholder, is_new] = seen.insert(node.first_child()->value());
     if (is_new) filled.placeholders.push_back({*placeholder, "Identifier"});
   }
-  // Placeholders do not overlap.
-  if (!edits.empty()) filled.sql = apply_edits(tree.sql, std::move(edits)).value();
   return filled;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "grammar/edit.h"
 #include "grammar/statement.h"
 #include "grammar/syntax/tree.h"
 
@@ -15,13 +16,13 @@ namespace chgate::grammar::facts {
 // docs/grammar.md states this limit.
 inline constexpr size_t kMaxFilledBytes = size_t{1} << 20U;
 
-struct FilledText {
-  std::string sql;  // Empty if there was nothing to fill.
+struct FilledNames {
+  std::vector<Edit> edits;  // Of the tree's own text.
   std::vector<Placeholder> placeholders;
 };
 
 // Nothing if the names together take more than kMaxFilledBytes. The query of a plain view keeps its placeholders.
-std::optional<FilledText> fill_identifiers(const syntax::Tree& tree, const Parameters& parameters);
+std::optional<FilledNames> fill_identifiers(const syntax::Tree& tree, const Parameters& parameters);
 
 // Whether the node is a CREATE VIEW whose placeholders are filled by whoever reads the view.
 bool is_plain_view(syntax::Node node);

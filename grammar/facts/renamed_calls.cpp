@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "grammar/facts/builtin_names.h"
 #include "grammar/facts/walker.h"
+#include "grammar/reads/nodes.h"
 
 namespace chgate::grammar::facts {
 namespace {
@@ -19,6 +20,18 @@ std::string_view renaming_words(Node call) {
 }
 
 }  // namespace
+
+std::vector<Edit> spell_out_distinct(const syntax::Tree& tree) {
+  std::vector<Edit> edits;
+  for (const Node call : reads::descendants(Node(tree), Rule::FunctionCall)) {
+    const uint32_t name = call.first_token();
+    const bool is_plain = tree.tokens[name].kind == syntax::TokenKind::Word && renaming_words(call) == "DISTINCT" &&
+                          std::ranges::distance(call.children()) == 2 && !call.has("NULLS");
+    if (!is_plain || is_aggregate_spelling(tree.text(name))) continue;
+    edits.push_back({reads::span_of(tree, name, name + 3), fmt::format("{}Distinct(", tree.text(name))});
+  }
+  return edits;
+}
 
 void check_renamed_calls(Walker& walker) {
   const syntax::Tree& tree = walker.statement().tree();

@@ -10,6 +10,7 @@
 #include "grammar/facts/classify.h"
 #include "grammar/facts/forward.h"
 #include "grammar/facts/identifier_parameters.h"
+#include "grammar/facts/renamed_calls.h"
 #include "grammar/facts/walker.h"
 
 namespace chgate::grammar {
@@ -120,15 +121,20 @@ std::string_view to_string(Construct construct) {
 std::expected<Statement, SyntaxError> parse(std::string_view sql, const Context& context) {
   std::expected<syntax::Tree, SyntaxError> tree = syntax::parse_tree(sql, context.budget, context.safeguards);
   if (!tree) return std::unexpected(tree.error());
-  const std::optional<facts::FilledText> filled = facts::fill_identifiers(*tree, context.parameters);
+  std::optional<facts::FilledNames> filled = facts::fill_identifiers(*tree, context.parameters);
   if (!filled) {
     return std::unexpected(
         error_at(Node(*tree), fmt::format("the limit is {} MiB for all names that parameters fill in: split it",
                                           facts::kMaxFilledBytes >> 20U)));
   }
-  if (!filled->sql.empty()) {
-    tree = syntax::Tree();  // Frees it first.
-    tree = syntax::parse_tree(filled->sql, context.budget, context.safeguards);
+  // The facts are read from a text that has the names which ClickHouse will use.
+  std::vector<Edit> edits = std::move(filled->edits);
+  edits.append_range(facts::spell_out_distinct(*tree));
+  std::string spelled_out;
+  if (!edits.empty()) {
+    spelled_out = apply_edits(tree->sql, std::move(edits)).value();  // No two edit the same token.
+    tree = syntax::Tree();                                           // Frees it first.
+    tree = syntax::parse_tree(spelled_out, context.budget, context.safeguards);
     if (!tree) return std::unexpected(tree.error());
   }
   const Node root = *Node(*tree).first_child();

@@ -106,7 +106,7 @@ test('no function can take a name that ClickHouse reads as a built-in one', asyn
   assert.deepEqual(decisions.filter(({ rule }) => rule !== 'unfixed-name').map(({ sql }) => sql), []);
 });
 
-test('DISTINCT and FILTER pass on every aggregate function, and on nothing else that ClickHouse has', async () => {
+test('DISTINCT and FILTER stay on every aggregate function, and on nothing else that ClickHouse has', async () => {
   const decided = async (decision, source) => {
     const names = (await engine.sql(`SELECT name FROM ${source}`)).split('\n');
     const calls = names.flatMap((name) => [`SELECT \`${name}\`(DISTINCT 1)`, `SELECT \`${name}\`(1) FILTER (WHERE 1)`]);
@@ -115,6 +115,14 @@ test('DISTINCT and FILTER pass on every aggregate function, and on nothing else 
   assert.deepEqual(await decided('DENY', 'system.functions WHERE is_aggregate'), []);
   assert.deepEqual(await decided('ALLOW', 'system.table_functions'), []);
   assert.deepEqual(await decided('ALLOW', "system.functions WHERE NOT is_aggregate AND name NOT LIKE 'timeSeries%'"), []);
+});
+
+test('DISTINCT on another function gives the answer and the column name that it gives without the gateway', async () => {
+  const sql = 'SELECT array( /* each once */ distinct[1, 1, 2]), array(DISTINCT(array(DISTINCT [3, 3]))) FORMAT TSVWithNames';
+  const [{ decision, forward }] = await check([sql], policy);
+  assert.equal(decision, 'ALLOW');
+  assert.doesNotMatch(forward, /\bdistinct\b/i);
+  assert.equal(await engine.sql(`${forward} FORMAT TSVWithNames`), await engine.sql(sql));
 });
 
 test('a lambda cannot stand in for a call under the name that DISTINCT or FILTER gives it', async () => {
