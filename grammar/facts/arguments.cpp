@@ -178,7 +178,8 @@ class ArgumentReader {
   void follow();
 
  private:
-  std::optional<std::string> name_in(size_t index);
+  std::optional<std::string> name_in(size_t index, const std::string& if_empty = "");
+  std::optional<std::string> database_in(size_t index);
   void follow_qualified();
   void follow_pair(size_t first);
   void follow_table();
@@ -230,7 +231,7 @@ void ArgumentReader::follow() {
     case Shape::DatabaseTable:
       return follow_pair(0);
     case Shape::Database:
-      if (const std::optional<std::string> database = name_in(0)) findings_.add_object({*database, ""});
+      if (const std::optional<std::string> database = database_in(0)) findings_.add_object({*database, ""});
       return;
     case Shape::ColumnLookup:
       if (arguments.size() > 3)
@@ -260,23 +261,29 @@ void ArgumentReader::follow() {
 }
 
 // A bare word could also be a column that holds another name, so it is forwarded as a string.
-std::optional<std::string> ArgumentReader::name_in(size_t index) {
+std::optional<std::string> ArgumentReader::name_in(size_t index, const std::string& if_empty) {
   if (index >= call_.arguments.size() || !call_.arguments[index].is_fixed_text()) {
     not_a_literal();
     return std::nullopt;
   }
   const Argument& argument = call_.arguments[index];
-  const bool in_engine = call_.is_engine();
-  // A Buffer without a table needs no database either.
-  const bool names_table = index + 1 < call_.arguments.size() && !call_.arguments[index + 1].text.empty();
-  if (in_engine && argument.text.empty() && (names_table || call_.callee.shape == Shape::Merge) && index == 0) {
-    findings_.server_wide("each server that makes the table would pick the database. Name it");
-  }
   const bool changes_with_reader =
       is_read_elsewhere() && (argument.text.empty() || argument.node.rule() == Rule::FunctionCall);
-  std::string name = argument.text.empty() ? walker_.context().default_database : argument.text;
-  if (!in_engine && (argument.kind == Argument::Kind::Word || changes_with_reader)) {
+  std::string name = argument.text.empty() ? if_empty : argument.text;
+  if (!call_.is_engine() && (argument.kind == Argument::Kind::Word || changes_with_reader)) {
     walker_.qualify(argument.node, quote_string(name));
+  }
+  return name;
+}
+
+// An empty name means the default database.
+std::optional<std::string> ArgumentReader::database_in(size_t index) {
+  std::optional<std::string> name = name_in(index, walker_.context().default_database);
+  if (!name || !call_.is_engine() || index != 0 || !call_.arguments.front().text.empty()) return name;
+  // A Buffer without a table needs no database either.
+  const bool names_table = call_.arguments.size() > 1 && !call_.arguments[1].text.empty();
+  if (names_table || call_.callee.shape == Shape::Merge) {
+    findings_.server_wide("each server that makes the table would pick the database. Name it");
   }
   return name;
 }
@@ -298,11 +305,10 @@ void ArgumentReader::follow_qualified() {
 }
 
 void ArgumentReader::follow_pair(size_t first) {
-  const std::optional<std::string> database = name_in(first);
+  const std::optional<std::string> database = database_in(first);
   const std::optional<std::string> table = name_in(first + 1);
   if (!database || !table) return;
-  const Argument& name = call_.arguments[first + 1];
-  if (!name.text.empty()) return add_table(name.node, {*database, *table, call_.access});
+  if (!table->empty()) return add_table(call_.arguments[first + 1].node, {*database, *table, call_.access});
   // A Buffer without a table keeps its rows to itself.
   if (call_.name != "Buffer") findings_.unbound_name();
 }
@@ -335,7 +341,7 @@ void ArgumentReader::follow_merge() {
     return findings_.unscoped("REGEXP() can match any database. Name one");
   }
   const std::optional<std::string> database =
-      call_.arguments.size() > 1 ? name_in(0) : walker_.context().default_database;
+      call_.arguments.size() > 1 ? database_in(0) : walker_.context().default_database;
   if (!database) return;
   if (call_.arguments.size() == 1 && (is_read_elsewhere() || pattern.kind == Argument::Kind::Word)) {
     walker_.qualify(pattern.node, quote_string(*database) + ", " + quote_string(pattern.text));
