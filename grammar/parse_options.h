@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <stop_token>
+#include <utility>
 
 namespace chgate::grammar {
 
@@ -18,6 +20,16 @@ struct Budget {
 
   static Budget lasting(std::chrono::milliseconds time) {
     return {.deadline = std::chrono::steady_clock::now() + time};
+  }
+
+  // What is left of a call's timeout, where zero means none.
+  static Budget of_call(std::chrono::milliseconds timeout, std::stop_token cancelled,
+                        std::chrono::nanoseconds spent = {}) {
+    // A process's first statement meets a cold parser, which a very short timeout would mistake for a hard statement.
+    constexpr std::chrono::milliseconds kLeast{1000};
+    Budget budget{.cancelled = std::move(cancelled)};
+    if (timeout.count() > 0) budget.deadline = std::chrono::steady_clock::now() + std::max(timeout, kLeast) - spent;
+    return budget;
   }
 
   // Reads the clock, so a loop should ask only once in about a thousand steps.

@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <chrono>
 #include <expected>
 #include <string>
 
@@ -14,21 +12,13 @@ std::expected<std::string, clickhouse::Error> default_database(StatementCall& cu
   return current.client.default_database(current.query);
 }
 
-grammar::Budget budget_of(const clickhouse::Query& query, std::chrono::nanoseconds spent) {
-  // A process's first statement meets a cold parser, which a very short timeout would mistake for a hard statement.
-  constexpr std::chrono::milliseconds kLeast{1000};
-  grammar::Budget budget{.cancelled = query.cancelled};
-  if (query.timeout.count() > 0)
-    budget.deadline = std::chrono::steady_clock::now() + std::max(query.timeout, kLeast) - spent;
-  return budget;
-}
-
 }  // namespace
 
 Checked apply_policy(StatementCall& current) {
   const auto database = default_database(current);
   current.query.database = current.request.context.default_database = database.value_or("default");
-  current.request.context.budget = budget_of(current.query, current.submission.spent);
+  current.request.context.budget =
+      grammar::Budget::of_call(current.query.timeout, current.query.cancelled, current.submission.spent);
   current.request.context.safeguards = current.call.services.safeguards.parser;
   current.judgement = policy::parse_and_decide(current.request, current.policy);
   if (!current.call.services.safeguards.pinned_settings) current.judgement.decision.pinned.clear();

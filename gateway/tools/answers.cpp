@@ -90,8 +90,7 @@ std::expected<gate::Submission, ToolResult> with_parameters(const gate::CallCont
   if (params.empty()) return submission;
   // What does not parse has no placeholders, and the gate refuses it.
   const auto started = std::chrono::steady_clock::now();
-  grammar::Budget budget{.cancelled = call.context.cancelled};
-  if (const auto timeout = policy_of(call).timeout; timeout.count() != 0) budget.deadline = started + timeout;
+  const auto budget = grammar::Budget::of_call(policy_of(call).timeout, call.context.cancelled);
   const auto statement = grammar::parse(submission.sql, {.budget = budget}).value_or(grammar::Statement());
   auto parameters = bind_parameters(params, statement.placeholders);
   if (!parameters) return std::unexpected(invalid_arguments(call, parameters.error()));

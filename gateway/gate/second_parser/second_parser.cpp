@@ -70,7 +70,7 @@ class Questioner {
     if (!spelling) return std::unexpected(spelling.error());
     const grammar::Context context{.default_database = base_.database,
                                    .parameters = base_.parameters,
-                                   .budget = budget(),
+                                   .budget = grammar::Budget::of_call(base_.timeout, base_.cancelled),
                                    .safeguards = safeguards};
     const auto ours = grammar::parse(head_, context);
     const auto theirs = parse_printed(*spelling, context);
@@ -93,12 +93,6 @@ class Questioner {
   }
 
  private:
-  grammar::Budget budget() const {
-    grammar::Budget budget{.cancelled = base_.cancelled};
-    if (base_.timeout.count() > 0) budget.deadline = std::chrono::steady_clock::now() + base_.timeout;
-    return budget;
-  }
-
   Query query(std::string sql) const {
     Query query{.sql = std::move(sql),
                 .settings = base_.settings,
