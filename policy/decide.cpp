@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 #include "common/text.h"
 #include "policy/outside.h"
@@ -92,16 +93,40 @@ std::expected<Openings, Refusal> check_in_scope(const Statement& statement, cons
   return openings;
 }
 
+// A fault in an edit could make the text name what nobody decided on, so the edited text has to pass the rules too.
+std::expected<Statement, Refusal> check_edited(std::string_view text, const Statement& original, const Request& request,
+                                               const Policy& policy) {
+  const auto refuse = [] {
+    return std::unexpected(Refusal{Rule::Rewrite,
+                                   "The gateway had to edit this statement, and cannot confirm that the result means "
+                                   "the same. Write each table as database.table, or send a simpler statement."});
+  };
+  std::expected<Statement, grammar::SyntaxError> edited = grammar::parse(text, request.context);
+  if (!edited && edited.error().out_of_budget) return std::unexpected(out_of_budget(request.context.budget));
+  if (!edited || edited->statement_class != original.statement_class) return refuse();
+  if (original.listing) {  // It has become a query of a system table.
+    std::erase_if(edited->objects, [](const grammar::Object& object) { return object.database == "system"; });
+  }
+  const bool changes_protected = !check_protected(original, policy) && check_protected(*edited, policy);
+  if (changes_protected || !check_in_scope(*edited, request, policy)) return refuse();
+  return std::move(*edited);
+}
+
 // The decision on running the statement, whichever tool it came through.
 Decision decide_execution(const Statement& statement, const Request& request, const Policy& policy) {
   std::expected<Openings, Refusal> openings = check_in_scope(statement, request, policy);
   if (!openings) return denied(std::move(openings.error()));
   std::expected<std::string, Refusal> forward = rewrite(statement, policy, std::move(openings->edits));
   if (!forward) return denied(std::move(forward.error()));
+  Decision decision{.verdict = Verdict::Allow, .rule = Rule::Allowed, .in_scope = true};
+  if (*forward != statement.forward) {
+    std::expected<Statement, Refusal> edited = check_edited(*forward, statement, request, policy);
+    if (!edited) return denied(std::move(edited.error()));
+    decision.edited_changes = std::move(edited->changes);
+  }
   auto guarded = guards::guard(statement, std::move(*forward), request.context, policy);
   if (!guarded) return denied(std::move(guarded.error()));
 
-  Decision decision{.verdict = Verdict::Allow, .rule = Rule::Allowed, .in_scope = true};
   decision.settings = fences_for(statement, *openings);
   decision.pinned = pins_for(statement, policy);
   decision.forward = std::move(guarded->sql);
@@ -168,15 +193,6 @@ void add_possible_tables(Statement& statement, const Policy& policy) {
   }
 }
 
-// A preview builds queries from the pieces in `changes`, which must be as confined as the text that is sent.
-void align_changes(Judgement& judgement, const grammar::Context& context) {
-  Statement& statement = judgement.statement;
-  const Decision& decision = judgement.decision;
-  if (statement.changes.empty() || !decision.in_scope || decision.plain_text() == statement.forward) return;
-  std::expected<Statement, grammar::SyntaxError> sent = grammar::parse(decision.plain_text(), context);
-  statement.changes = sent ? std::move(sent->changes) : std::vector<grammar::Change>();
-}
-
 }  // namespace
 
 std::string_view to_string(Verdict verdict) {
@@ -217,7 +233,9 @@ Judgement parse_and_decide(const Request& request, const Policy& policy) {
     judgement.decision = denied(std::move(*objection));
   }
   add_possible_tables(judgement.statement, policy);
-  align_changes(judgement, request.context);
+  // A preview builds queries from the pieces in `changes`, which must be as confined as the text that is sent.
+  if (auto changes = std::exchange(judgement.decision.edited_changes, {}))
+    judgement.statement.changes = std::move(*changes);
   // A step that gave up may have left its work half done.
   if (judgement.decision.in_scope && request.context.budget.spent()) {
     judgement.decision = denied(out_of_budget(request.context.budget));

@@ -62,6 +62,8 @@ struct Decision {
   std::vector<std::string> files;  // Local paths or globs that it opens.
   bool needs_readonly_2 = false;   // As files, URLs and some generators do. Other reads go with readonly=1.
   guards::Guard guard;             // Its parameters must be sent with `forward`.
+  // Those of the edited text, if it was edited. parse_and_decide() moves them into the statement.
+  std::optional<std::vector<grammar::Change>> edited_changes;
 
   // `forward` as it may be shown, parsed again or rehearsed: with guarded tables under their own names.
   const std::string& plain_text() const { return guard.original.empty() ? forward : guard.original; }
@@ -114,6 +116,9 @@ std::string filter_error(std::string_view message, const Policy& policy, const J
 // Before it takes a column away, ClickHouse analyzes the views on the table, and runs their scalar subqueries. An error
 // of that quotes a view's query or values, and does not name the view.
 bool may_come_from_views_query(const grammar::Statement& statement, int code);
+
+// What the caller gets in place of such an error.
+std::string withheld_view_error(int code);
 
 // Whether filter_error() withholds the whole text, as the error says that it comes from a materialized view.
 bool withholds_view_error(std::string_view message, const Policy& policy);

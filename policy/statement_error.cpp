@@ -40,6 +40,11 @@ bool failed_in_view_beside_guards(std::string_view message, const Policy& policy
 
 }  // namespace
 
+std::string withheld_view_error(int code) {
+  return fmt::format("Code: {}. The rest is withheld, as it may come from a materialized view outside your scope.",
+                     code);
+}
+
 bool may_come_from_views_query(const grammar::Statement& statement, int code) {
   // ALTER_OF_COLUMN_IS_FORBIDDEN and ACCESS_DENIED.
   constexpr std::array kOfTheTable{524, 497};

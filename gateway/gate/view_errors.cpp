@@ -49,9 +49,8 @@ clickhouse::Error without_views_text(StatementCall& current, clickhouse::Error e
                                          !policy::withholds_view_error(error.message, current.policy)
                                    : policy::may_come_from_views_query(statement, *error.code);
   if (is_in_doubt && may_feed_hidden_view(current, *table)) {
-    error.message =
-        fmt::format("Code: {}. The rest is withheld, as it may come from a materialized view outside your scope.{}",
-                    *error.code, inserts ? " A preview tells whether the rows fit the table." : "");
+    error.message = policy::withheld_view_error(*error.code);
+    if (inserts) error.message += " A preview tells whether the rows fit the table.";
   }
   return error;
 }

@@ -218,8 +218,7 @@ std::string Workspace::for_caller(const Reader& reader, const clickhouse::Error&
   const std::string message = grammar::as_on_server(error.message, clusters_);
   if (!hidden_names_.empty() && !sql.empty()) {
     if (error.code && policy::may_come_from_views_query(reader.subject().judgement.statement, *error.code)) {
-      return fmt::format("Code: {}. The rest is withheld, as it may come from a materialized view outside your scope.",
-                         *error.code);
+      return policy::withheld_view_error(*error.code);
     }
     return policy::filter_error(message, reader.subject().policy, reader.subject().judgement);
   }

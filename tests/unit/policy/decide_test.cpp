@@ -29,6 +29,22 @@ std::string rule_of(std::string_view sql, const Policy& policy, grammar::Paramet
   return std::string(to_string(judged(sql, policy, std::move(parameters)).decision.rule));
 }
 
+// No known statement has a faulty edit, so these are given one.
+TEST(Decide, RefusesAnEditThatReachesWhatTheStatementMayNot) {
+  const auto rule_after = [](std::string_view sql, std::string replacement) {
+    const Request request{sql, {"shop"}};
+    grammar::Statement statement = grammar::parse(sql, request.context).value();
+    statement.edits = {{statement.references.front().name, std::move(replacement)}};
+    return decide(statement, request, world_policy(Tier::ReadWrite)).rule;
+  };
+  EXPECT_EQ(rule_after("SELECT * FROM orders", "shop.orders"), Rule::Allowed);
+  for (const char* text :
+       {"hr.salaries", "url('https://example.com/a.csv')", "orders; SELECT 1", "orders SETTINGS madeUp = 1"})
+    EXPECT_EQ(rule_after("SELECT * FROM orders", text), Rule::Rewrite) << text;
+  EXPECT_EQ(rule_after("INSERT INTO orders SELECT 1", "shop.orders"), Rule::Allowed);
+  EXPECT_EQ(rule_after("INSERT INTO orders SELECT 1", "ledger.entries"), Rule::Rewrite);
+}
+
 TEST(Corpus, EveryCaseIsDecidedRightAtEveryTier) {
   for (const testing::Case& one : testing::read_cases()) {
     SCOPED_TRACE(one.sql);
