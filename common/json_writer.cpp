@@ -85,9 +85,9 @@ size_t append_special(TextBuffer& out, std::string_view rest) {
 
 }  // namespace
 
-void append_json_string(TextBuffer& out, std::string_view text) {
+void append_json_string(TextBuffer& out, std::string_view text, size_t max_size) {
   out += '"';
-  while (!text.empty()) {
+  while (!text.empty() && out.size() <= max_size) {
     text.remove_prefix(is_printable(text.front()) ? append_printable(out, text) : append_special(out, text));
   }
   out += '"';

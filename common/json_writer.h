@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,8 +11,8 @@
 namespace chgate {
 
 // Appends `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD, and everything that any reader takes for a
-// line break is escaped.
-void append_json_string(TextBuffer& out, std::string_view text);
+// line break is escaped. Once `out` is longer than `max_size`, the rest of the text is left out.
+void append_json_string(TextBuffer& out, std::string_view text, size_t max_size = SIZE_MAX);
 
 // Writes compact JSON in the order given, without building a tree. It places the commas; the caller balances brackets.
 class JsonWriter {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { after, test } from 'node:test';
 
-import { startEngine, until } from './support/engine.mjs';
+import { baseEnv, startEngine, until } from './support/engine.mjs';
 import { connect } from './support/gateway.mjs';
 import { restrictedUsers, untilRunning } from './support/upstream.mjs';
 
@@ -33,7 +33,28 @@ async function gatewayAs(t, user, env = {}) {
     failure: (query) => gateway.error('run_query', { query }),
   };
 }
+const sanitized = Object.keys(baseEnv).some((name) => name.endsWith('SAN_OPTIONS'));
 const peakMiB = (pid) => /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
+
+test('no small read makes the gateway hold much, however its value grows as JSON', async (t) => {
+  const nestedKeys = `${'map('.repeat(30)}'a'${', 1)'.repeat(30)}`;
+  const fours = Array.from({ length: 8 }, (_, n) => `(a${n}, a${n}, a${n}, a${n}) AS a${n + 1}`);
+  for (const [sql, expected] of [
+    [`SELECT ${nestedKeys} AS m`, /"rows":\[\]/],
+    ["SELECT toFixedString('a', 16000000) AS s", /\(16000000 bytes\)/],
+    ["SELECT [toFixedString('a', 16000000)] AS s", /"rows":\[\]/],
+    ["SELECT repeat(repeat('\\xff', 1000), 16000) AS s", /ff\.\.\. \(32000000 bytes\)/],
+    ["SELECT mapFromArrays(arrayResize([''], 3000000, ''), arrayResize([1], 3000000, 1)) AS m", /"rows":\[\]/],
+    [`WITH 1 AS a0, ${fours} SELECT a8::Dynamic AS d`, /"rows":\[\]/],
+    [`SELECT CAST(concat('{"a', repeat(repeat('%2E', 1000), 1000), '":1}'), 'JSON') AS j SETTINGS json_type_escape_dots_in_keys = 1`, /a\.{100}.* \(1000007 bytes\)/],
+  ]) {
+    const gateway = await connect(t, { ...engine.tiered, CHGATE_PROFILE: 'agent' });
+    await gateway.json('query', { sql: 'SELECT 1' });
+    const before = peakMiB(gateway.pid);
+    assert.match((await gateway.call('query', { sql })).text, expected, sql);
+    assert.ok(sanitized || peakMiB(gateway.pid) - before < 80, `${peakMiB(gateway.pid) - before} MiB for ${sql}`);
+  }
+});
 
 for (const user of ['default', 'one', 'two']) {
   test(`the row cap is exact for every shape of statement, for the user ${user}`, async (t) => {

@@ -12,7 +12,7 @@ class Cursor {
   enum class Stop {
     None,
     Starved,    // The input ended.
-    Full,       // The output passed its cap.
+    Full,       // The output passed its cap, or what is held beside it passed its allowance.
     Unreadable  // The bytes are of a type that we cannot read.
   };
 
@@ -25,6 +25,14 @@ class Cursor {
   void stop(Stop reason) {
     if (ok()) stop_ = reason;
     rest_ = {};
+  }
+
+  // The memory that is left for what readers hold beside their output, such as types and the keys of a Map.
+  size_t allowance() const { return allowance_; }
+  void set_allowance(size_t bytes) { allowance_ = bytes; }
+  void hold(size_t bytes) {
+    if (bytes > allowance_) return stop(Stop::Full);
+    allowance_ -= bytes;
   }
 
   std::string_view bytes(uint64_t count) {
@@ -61,6 +69,7 @@ class Cursor {
  private:
   std::string_view rest_;
   Stop stop_ = Stop::None;
+  size_t allowance_ = SIZE_MAX;
 };
 
 }  // namespace chgate::clickhouse

@@ -8,8 +8,6 @@
 #include <map>
 #include <unordered_map>
 
-#include "common/json.h"
-#include "common/json_writer.h"
 #include "common/text.h"
 #include "policy/decide.h"
 
@@ -27,6 +25,12 @@ constexpr size_t kLongestName = 256;
 constexpr size_t kFreeNameBytes = 512;
 // A row is read whole before its values are clipped. A longer one ends the result, as it does without clipping.
 constexpr size_t kLongestClippedRow = size_t{16} << 20U;
+// Usual values give no more JSON than this. Some give far more, such as an Enum with long labels.
+constexpr size_t kUsualJsonPerByte = 8;
+constexpr size_t kMostBytesPerJsonByte = 16;          // As for an Int256 that is 0.
+constexpr uint64_t kLargestCap = uint64_t{1} << 40U;  // So that multiples of it do not overflow.
+// For the keys, paths and types of a value, beside what the byte cap accounts for.
+constexpr size_t kFreeHeldBytes = size_t{8} << 20U;
 // Of the columns' names and types, beyond the byte cap. A type takes some forty times its text in memory.
 constexpr size_t kLongestHeader = size_t{512} << 10U;
 
@@ -155,8 +159,7 @@ void RowReader::decode(bool at_end) {
 // The byte cap bounds only the JSON. The header, a row whose values are clipped, and the types that come with Dynamic
 // values can take any number of bytes beside it.
 void RowReader::await_rest(size_t bytes_so_far) {
-  constexpr size_t kMostBytesPerJsonByte = 16;  // As for an Int256 that is 0.
-  const size_t cap = std::min<uint64_t>(options_.max_bytes, uint64_t{1} << 40U);
+  const size_t cap = std::min(options_.max_bytes, kLargestCap);
   size_t most = has_header_ ? (kMostBytesPerJsonByte * cap) + kLongestClippedRow : cap + kLongestHeader;
   if (cap == 0) most = std::numeric_limits<size_t>::max();
   // A row is read again from its start, so doubling keeps a huge one linear.
@@ -241,8 +244,13 @@ void RowReader::read_row(Cursor& input) {
   const size_t start = out.size();
   // The closing bracket needs a byte.
   const size_t max_size = options_.max_bytes != 0 ? options_.max_bytes - 1 : std::numeric_limits<size_t>::max();
-  const bool clips = options_.max_cell_bytes != 0;
-  ValueWriter writer(input, out, clips ? std::max(max_size, start + kLongestClippedRow) : max_size, options_.style);
+  // The debt keeps the work in proportion to the input, however many rows are clipped.
+  const size_t room_to_clip =
+      options_.max_cell_bytes != 0 ? start + kLongestClippedRow - std::min(clipping_debt_, kLongestClippedRow) : 0;
+  const size_t input_size = input.left();
+  if (options_.max_bytes != 0)
+    input.set_allowance(kFreeHeldBytes + (kMostBytesPerJsonByte * std::min(options_.max_bytes, kLargestCap)));
+  ValueWriter writer(input, out, std::max(max_size, room_to_clip), options_.style);
   std::vector<std::pair<Remark, size_t>> remarks;
   if (result_.row_count > 0) out += ',';
   for (size_t i = 0; i < types_.size(); ++i) {
@@ -251,9 +259,7 @@ void RowReader::read_row(Cursor& input) {
     } else {
       out += prefixes_[i];
     }
-    const size_t cell = out.size();
-    writer.write(types_[i]);
-    if (clips && input.ok() && out.size() - cell > options_.max_cell_bytes) clip_cell(cell);
+    writer.write_cell(types_[i], options_.max_cell_bytes);
     if (writer.has_remarks()) [[unlikely]] {
       for (const Remark remark : writer.take_remarks()) remarks.emplace_back(remark, i);
     }
@@ -262,19 +268,13 @@ void RowReader::read_row(Cursor& input) {
   if (input.ok() && out.size() > max_size) input.stop(Cursor::Stop::Full);
   if (input.ok()) {
     ++result_.row_count;
+    clipping_debt_ += writer.discarded();
+    clipping_debt_ -= std::min(clipping_debt_, kUsualJsonPerByte * (input_size - input.left()));
     remarks_.insert(remarks.begin(), remarks.end());
     return;
   }
   out.truncate(start);
   if (input.stopped() == Cursor::Stop::Full) cut(Result::Cut::AtBytes);
-}
-
-void RowReader::clip_cell(size_t start) {
-  const std::string_view json = rows_.view().substr(start);
-  const std::string text = json.starts_with('"') ? Json::parse(json).get<std::string>() : std::string(json);
-  if (text.size() <= options_.max_cell_bytes) return;
-  rows_.truncate(start);
-  append_json_string(rows_, fmt::format("{} ({} bytes)", abbreviate(text, options_.max_cell_bytes), text.size()));
 }
 
 void RowReader::add_remarks() {

@@ -65,7 +65,6 @@ class RowReader {
   void take_columns(std::vector<Column> columns);
   void charge_for_names();
   void read_row(Cursor& input);
-  void clip_cell(size_t start);
   void add_remarks();
   void cut(Result::Cut reason);
 
@@ -73,7 +72,8 @@ class RowReader {
   std::string marker_;
   State state_ = State::Reading;
   std::string pending_;
-  size_t awaited_ = 0;  // How large `pending_` must be for another try.
+  size_t awaited_ = 0;        // How large `pending_` must be for another try.
+  size_t clipping_debt_ = 0;  // JSON that was clipped away, less what the input's size accounts for.
   bool has_header_ = false;
   std::vector<Type> types_;
   std::vector<std::string> prefixes_;  // What is written before each column's value.

@@ -267,12 +267,12 @@ void append_decimal(TextBuffer& out, std::string_view raw, unsigned scale) {
 void append_float(TextBuffer& out, float number) { append_any_float(out, number); }
 void append_float(TextBuffer& out, double number) { append_any_float(out, number); }
 
-bool append_bytes(TextBuffer& out, std::string_view bytes) {
+bool append_bytes(TextBuffer& out, std::string_view bytes, size_t max_size) {
   const bool is_text = is_utf8(bytes);
   if (is_text) {
-    append_json_string(out, bytes);
+    append_json_string(out, bytes, max_size);
   } else {
-    append_json_string(out, to_hex(bytes));
+    append_json_string(out, to_hex(bytes.substr(0, (max_size / 2) + 1)), max_size);
   }
   return is_text;
 }

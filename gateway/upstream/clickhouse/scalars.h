@@ -35,8 +35,8 @@ void append_integer(TextBuffer& out, std::string_view raw, bool is_signed);
 void append_decimal(TextBuffer& out, std::string_view raw, unsigned scale);
 void append_float(TextBuffer& out, float number);
 void append_float(TextBuffer& out, double number);
-// A string, in hex unless it is UTF-8. Says whether it is.
-bool append_bytes(TextBuffer& out, std::string_view bytes);
+// A string, in hex unless it is UTF-8. Says whether it is. May stop early once `out` is longer than `max_size`.
+bool append_bytes(TextBuffer& out, std::string_view bytes, size_t max_size = SIZE_MAX);
 void append_date(TextBuffer& out, int64_t days);
 // A tick is a second, divided by ten `scale` times.
 void append_date_time(TextBuffer& out, int64_t ticks, unsigned scale, const Zone& zone, bool with_offset);

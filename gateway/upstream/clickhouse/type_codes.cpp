@@ -67,6 +67,7 @@ unsigned read_scale(Cursor& input, unsigned largest) {
 Type read_parts(Cursor& input, Kind kind, uint64_t count, bool with_names = false) {
   Type type{.kind = kind};
   while (count-- > 0 && input.ok()) {
+    input.hold(sizeof(Type));
     if (with_names) type.names.emplace_back(input.string());
     type.parts.push_back(read_type(input));
   }
@@ -78,6 +79,7 @@ Type read_enumeration(Cursor& input) {
   Type type{.kind = Kind::Enum, .width = sizeof(Number)};
   for (uint64_t count = input.varint(); count > 0 && input.ok(); --count) {
     const std::string_view label = input.string();
+    input.hold(sizeof(std::pair<int, std::string>) + label.size());
     type.labels.emplace(input.fixed<Number>(), label);
   }
   return type;
@@ -92,7 +94,7 @@ Type read_object(Cursor& input) {
   input.byte();    // The version.
   input.varint();  // max_dynamic_paths
   input.byte();    // max_dynamic_types
-  Type type = read_parts(input, Kind::Object, input.varint(), true);
+  Type type = sorted_by_name(read_parts(input, Kind::Object, input.varint(), true));
   // The paths to skip, then the patterns.
   for (int list = 0; list < 2; ++list) {
     for (uint64_t count = input.varint(); count > 0 && input.ok(); --count) input.string();

@@ -41,7 +41,8 @@ std::optional<Type> object(Arguments arguments) {
            text.starts_with("max_dynamic_types=");
   });
   auto type = compound(Kind::Object, arguments);
-  return type && type->names.size() == type->parts.size() ? type : std::nullopt;
+  if (!type || type->names.size() != type->parts.size()) return std::nullopt;
+  return sorted_by_name(std::move(*type));
 }
 
 std::optional<Type> nested(const Arguments& arguments) {

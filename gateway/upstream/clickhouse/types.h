@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +47,13 @@ struct Type {
   std::vector<std::string> names;  // Of `parts`: a named tuple's elements, or an Object's typed paths.
   std::map<int, std::string> labels;
 };
+
+// An Object's paths are sorted, so that each of a value's paths is found quickly.
+inline Type sorted_by_name(Type object) {
+  std::ranges::sort(std::views::zip(object.names, object.parts), {},
+                    [](const auto& path) -> const std::string& { return std::get<0>(path); });
+  return object;
+}
 
 // Nothing for a type whose values cannot be told apart, such as an AggregateFunction, or that is newer than this code.
 std::optional<Type> parse_type(std::string_view name);

@@ -27,7 +27,10 @@ class ValueWriter {
   ValueWriter(Cursor& input, TextBuffer& out, size_t max_size, const ValueStyle& style)
       : input_(input), out_(out), max_size_(max_size), style_(style) {}
 
-  void write(const Type& type);
+  // A value of more than `max_bytes` is clipped to a string of its start and its length. Zero clips none.
+  void write_cell(const Type& type, size_t max_bytes);
+  // How much JSON was written and then clipped away.
+  size_t discarded() const { return discarded_; }
 
   // About what was written since they were last taken.
   bool has_remarks() const { return !remarks_.empty(); }
@@ -40,10 +43,18 @@ class ValueWriter {
     size_t size = 0;
   };
 
+  // One value of a JSON column, under a dotted path.
+  struct Leaf {
+    std::string_view path;
+    std::string json;
+  };
+
+  void write(const Type& type);
   bool has_room(uint64_t bytes = 0);
   std::string_view take(uint64_t bytes);
   void remark(Remark remark);
-  void write_string(uint64_t bytes);
+  void write_text(std::string_view bytes);
+  void write_clipped(std::string_view start, size_t whole_size);
   int64_t ticks(const Type& type);
   void write_float(const Type& type);
   void write_label(const Type& type);
@@ -52,12 +63,19 @@ class ValueWriter {
   void write_map(const Type& type);
   void number_repeated_keys(std::span<Key> keys);
   void write_variant(const Type& type);
+  void write_composite(const Type& type);
   void write_object(const Type& type);
+  void write_tree(std::span<const Leaf> leaves, size_t prefix, int depth);
+  void write_key(std::string_view key);
 
   Cursor& input_;
   TextBuffer& out_;
   size_t max_size_;
   const ValueStyle& style_;
+  size_t cell_start_ = 0;
+  size_t max_cell_bytes_ = 0;
+  bool is_text_cell_ = false;  // write_text() wrote the whole cell.
+  size_t discarded_ = 0;
   std::vector<Key> keys_;  // Of the Maps that are being written.
   std::vector<Remark> remarks_;
 };

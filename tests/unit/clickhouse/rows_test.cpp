@@ -109,6 +109,17 @@ TEST(RowReader, ALongCellIsClippedAndItsRowIsKept) {
             R"-([["[\"aaaa... (108 bytes)"],[["c"]]])-");
 }
 
+TEST(RowReader, RowsThatGrowFarBeyondTheirInputEndTheResultEarly) {
+  // Each row takes about 100 bytes, and gives 6 MB of JSON.
+  RowReader reader({.max_bytes = 1'000'000, .max_cell_bytes = 6},
+                   {{"x", "Array(Enum8('" + std::string(60'000, 'a') + "' = 1))"}});
+  for (int row = 0; row < 1000; ++row) reader.feed(counted(std::string(100, '\1')));
+  reader.finish();
+  const Result result = reader.take();
+  EXPECT_EQ(result.row_count, 2);
+  EXPECT_EQ(result.cut, Result::Cut::AtBytes);
+}
+
 TEST(RowReader, AnUnknownZoneGivesUtcAndSaysSo) {
   EXPECT_EQ(read_in_pieces(header("DateTime('Mars/Olympus')") + "\1\0\0\0"s, 9).take().rows,
             R"([["1970-01-01 00:00:01+00:00"]])");
