@@ -44,6 +44,7 @@ std::expected<Dependencies::Entry, Refusal> Dependencies::entry_for(const Defini
       const auto names = schema_.names(database, pattern.empty() ? "^" : pattern);
       if (!names) return std::unexpected(catalogue_failed(names.error(), policy_));
       for (const std::string& name : *names) entry.may_read.push_back({database, name});
+      entry.may_match_unlisted = entry.may_match_unlisted || !schema_.lists_every_table(database);
     }
     std::vector<std::string> called = part.names_in_strings;
     if (index > 0) called.append_range(part.query_names);
@@ -184,6 +185,9 @@ void Dependencies::follow(const Entry& entry, std::set<Key>& seen, Reached& reac
     if (!next.info) reached.missing = reached.missing || must_exist;
     if (!next.info || !seen.emplace(table.database, table.name).second) return;
     reached.all.push_back(next.info);
+    // What leads here, such as a view with a DEFINER, can read with other rights than the user's.
+    const bool is_open = is_opened(table) && !is_guarded(policy_, table.database, table.name);
+    reached.unknown = reached.unknown || (next.may_match_unlisted && !is_open);
     if (is_system_database(table.database)) {
       reached.unknown = reached.unknown || !is_impersonal(policy_, table.database, table.name);
     } else if (is_guarded(policy_, table.database, table.name)) {
@@ -258,7 +262,9 @@ Objection Dependencies::check_open(const TableName& table) const {
   const Entry& entry = entries_.at({table.database, table.name});
   if (!entry.info || is_system_database(table.database) || is_opened(table)) return std::nullopt;
   std::set<Key> seen{{table.database, table.name}};
-  Reached reached{.all = {entry.info}, .unknown = !entry.understood || is_internal_table(table.name)};
+  // A Merge table reads only the tables that its reader sees.
+  const bool reads_unlisted = entry.may_match_unlisted && entry.info->engine != "Merge";
+  Reached reached{.all = {entry.info}, .unknown = !entry.understood || reads_unlisted || is_internal_table(table.name)};
   follow(entry, seen, reached);
 
   const bool leads_nowhere = reached.guarded.empty() && !reached.missing;

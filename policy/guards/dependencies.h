@@ -49,6 +49,7 @@ class Dependencies {
     std::vector<TableName> reads;
     std::vector<TableName> may_read;  // If they exist.
     bool understood = true;
+    bool may_match_unlisted = false;  // A pattern can match tables that the ClickHouse user does not see.
   };
   struct Reached {
     TableInfos all;

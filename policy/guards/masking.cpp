@@ -253,7 +253,9 @@ bool knows_bases(const TableInfo& table, const TableInfos& bases) {
     const Definition& definition = level.definition;
     // A Distributed table can have the name of the table on its shards, and then its definition names no other.
     if (level.engine == "Distributed" && definition.tables.empty()) return false;
-    return !passes_rows_on(level.engine) || std::ranges::all_of(definition.tables, is_known);
+    if (level.engine == "MaterializedView") return !definition.target || is_known(*definition.target);
+    return (!passes_rows_on(level.engine) && level.engine != "Proxy") ||
+           std::ranges::all_of(definition.tables, is_known);
   };
   return knows_own(table) && std::ranges::all_of(bases, [&](const auto& base) { return knows_own(*base); });
 }
@@ -279,7 +281,8 @@ std::set<std::string> withheld_columns(const TableInfo& table, const TableInfos&
   };
   std::vector<const ColumnInfo*> computed;
   const auto add = [&](const TableInfo& owner) {
-    for (const ColumnInfo& column : owner.columns) {
+    const std::vector<ColumnInfo>& declared = owner.definition.columns;
+    for (const ColumnInfo& column : declared.size() > owner.columns.size() ? declared : owner.columns) {
       if (hides_column(policy, database, name, column.name) || mask_of(policy, database, name, column.name)) {
         withhold(column);
       } else if (!column.default_expression.empty()) {

@@ -36,6 +36,17 @@ bool columns_read_tables(Node root) {
   });
 }
 
+std::vector<ColumnInfo> declared_columns(Node root) {
+  using Part = grammar::syntax::Rule;
+  std::vector<ColumnInfo> columns;
+  for (const Node column : descendants(root, Part::ColumnDefinition)) {
+    const auto expression = column.child(Part::ColumnDefault).and_then([](Node node) { return node.first_child(); });
+    columns.push_back({.name = column.first_child()->value(),
+                       .default_expression = std::string(expression ? expression->source() : "")});
+  }
+  return columns;
+}
+
 // SELECT a, b FROM table [FINAL]
 bool is_plain_select(Node root) {
   using Part = grammar::syntax::Rule;
@@ -78,6 +89,7 @@ Definition read_definition(const std::string& sql, const std::string& database, 
   Definition definition{.understood = statement->unfixed.empty() && statement->unscoped.empty(),
                         .query_names = names_in_definition(*tree),
                         .names_in_strings = {statement->names_in_strings.begin(), statement->names_in_strings.end()},
+                        .columns = declared_columns(Node(*tree)),
                         .has_totals = statement->has_totals,
                         .is_plain_select = is_plain_select(Node(*tree))};
   const auto add = [&](const grammar::Object& object) {

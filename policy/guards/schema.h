@@ -33,6 +33,8 @@ struct Definition {
   std::vector<std::string> query_names;    // Every word and name after its first AS.
   // ClickHouse pastes the body of a SQL function into a definition, but not into the SQL in its strings.
   std::vector<std::string> names_in_strings;
+  // With their names and expressions only. A user with grants on some columns finds no others in system.columns.
+  std::vector<ColumnInfo> columns;
   bool columns_read_tables = false;  // As an ALIAS with dictGet() does.
   bool has_totals = false;
   bool is_plain_select = false;  // A view that only selects bare columns, or `*`, from one table.
@@ -70,6 +72,8 @@ class Schema {
   // only its answer may be cached.
   virtual std::expected<std::vector<std::string>, std::string> names(const std::string& database,
                                                                      const std::string& pattern) = 0;
+  // False if grants keep some of its tables from names(), and if the server cannot tell.
+  virtual bool lists_every_table(const std::string& database) = 0;
   // Those made with CREATE FUNCTION.
   virtual std::expected<std::shared_ptr<const Functions>, std::string> functions() = 0;
   virtual bool uses_old_analyzer() = 0;

@@ -73,7 +73,8 @@ class RuleReview {
     }
     // Grants can keep a denied table out of the user's sight, and then ClickHouse refuses this question.
     if (tables.empty() && (key != "deny_tables" || ask("EXISTS TABLE " + sql_name(pattern)))) {
-      say(fmt::format("{} holds {}, but no such table exists.{}", key, title_of(pattern), hint));
+      say(fmt::format("{} holds {}, but no such table exists, or the user may not see it.{}", key, title_of(pattern),
+                      hint));
     }
     return tables;
   }
@@ -91,8 +92,8 @@ class RuleReview {
       };
       const bool has_pattern = pattern.contains('*') || rule.match.name.contains('*');
       if (has_pattern && !tables.empty() && std::ranges::none_of(tables, has_it)) {
-        say(fmt::format("The rule for {} names {}, but no such column exists.", title_of(rule.match),
-                        policy::shown(pattern)));
+        say(fmt::format("The rule for {} names {}, but no such column exists, or the user may not see it.",
+                        title_of(rule.match), policy::shown(pattern)));
       }
     }
   }
@@ -101,8 +102,8 @@ class RuleReview {
     if (!guards::is_guarded(policy_, table.name.database, table.name.name) || !is_visible(table.name)) return;
     const std::vector<std::string> missing = guards::missing_columns(table, policy_);
     for (const std::string& column : missing) {
-      say(fmt::format("{} is closed: its rule names {}, but no such column exists.", title_of(table.name),
-                      policy::shown(column)),
+      say(fmt::format("{} is closed: its rule names {}, but no such column exists, or the user may not see it.",
+                      title_of(table.name), policy::shown(column)),
           true);
     }
     if (missing.empty()) try_reading(table.name);

@@ -83,6 +83,7 @@ std::string among(std::span<const Key> keys, std::string_view table_column) {
 struct Cache {
   ExpiringMap<std::shared_ptr<const TableInfo>> tables;
   ExpiringMap<std::vector<std::string>> names;
+  ExpiringMap<bool> lists_every_table;
   ExpiringMap<std::vector<TableName>> visible_names;
   ExpiringMap<std::shared_ptr<const Functions>> functions;
 };
@@ -132,6 +133,19 @@ class CachedSchema : public policy::guards::Schema {
     for (const auto& row : *rows) found.push_back(row.at(0));
     if (pattern.empty()) cache_->names.put({database, pattern}, found, asked);
     return found;
+  }
+
+  bool lists_every_table(const std::string& database) override {
+    if (const auto cached = cache_->lists_every_table.find({database, ""})) return *cached;
+    const Clock::time_point asked = Clock::now();
+    clickhouse::Query query = base_;
+    query.own = false;  // That takes a SELECT.
+    query.sql = fmt::format("CHECK GRANT SHOW TABLES ON {}.*", grammar::quote_name(database));
+    const auto result = client_.run(query);  // Older releases lack this statement.
+    if (!result) return false;
+    const bool granted = result->rows == "[[1]]";
+    cache_->lists_every_table.put({database, ""}, granted, asked);
+    return granted;
   }
 
   std::expected<std::shared_ptr<const Functions>, std::string> functions() override {

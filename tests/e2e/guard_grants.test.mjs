@@ -1,0 +1,65 @@
+// What the ClickHouse user may not see must not count as absent: narrower grants never make the gateway show more.
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+
+import { startEngine, userXml } from './support/engine.mjs';
+import { connect } from './support/gateway.mjs';
+import { policyFile } from './support/guarded_worlds.mjs';
+
+const userWith = (name, ...grants) => userXml(name, { extra: `<grants>${grants.map((sql) => `<query>${sql}</query>`).join('')}</grants>` });
+const selectOn = (table) => `GRANT SELECT ON shop.${table}`;
+const engine = await startEngine({
+  users:
+    userWith('narrow', 'GRANT SELECT(id, hint) ON shop.accounts', ...['everyone', 'outer', 'merged', 'feed', 'plain', 'sales'].map(selectOn)) +
+    userWith('revoked', selectOn('*'), 'REVOKE ALL ON shop.people') +
+    userWith('wide', selectOn('*')),
+});
+after(() => engine.stop());
+const definer = 'DEFINER = default SQL SECURITY DEFINER';
+for (const sql of [
+  'CREATE DATABASE shop',
+  `CREATE TABLE shop.accounts (id UInt32, password_hash String, \`half.way\` String MATERIALIZED upper(password_hash),
+    hint String MATERIALIZED left(\`half.way\`, 6)) ENGINE = MergeTree ORDER BY id`,
+  "INSERT INTO shop.accounts VALUES (1, 'secret')",
+  "CREATE TABLE shop.people (id UInt32, email String, low String DEFAULT lower(email)) ENGINE = MergeTree ORDER BY id",
+  "INSERT INTO shop.people (id, email) VALUES (1, 'SECRET@x')",
+  'CREATE TABLE shop.plain ENGINE = Memory AS SELECT toUInt32(7) AS id',
+  `CREATE VIEW shop.everyone ${definer} AS SELECT * FROM merge('shop', '^peo')`,
+  `CREATE VIEW shop.sales ${definer} AS SELECT * FROM merge('shop', '^pla')`,
+  'CREATE VIEW shop.renamed (key) AS SELECT id FROM shop.plain',
+  "CREATE TABLE shop.merged (id UInt32) ENGINE = Merge(shop, '^(plain|people)$')",
+  `CREATE VIEW shop.outer ${definer} AS SELECT * FROM shop.merged`,
+  `CREATE MATERIALIZED VIEW shop.feed TO shop.people (id UInt32, email String, low String) ${definer} AS SELECT id FROM shop.plain`,
+]) {
+  await engine.sql(sql);
+}
+
+async function asUser(t, user, match, lines) {
+  const policy = policyFile(`[[roles.default.tables]]\nmatch = "shop.${match}"\n${lines}\n`);
+  const gateway = await connect(t, { ...engine.tiered, CLICKHOUSE_USER: user, CLICKHOUSE_DATABASE: 'shop', ...policy });
+  return {
+    rows: async (sql) => (await gateway.json('query', { sql })).data.map(Object.values),
+    error: (sql) => gateway.error('query', { sql }),
+  };
+}
+
+test('a column is redacted though the hidden one that it is computed from is out of sight', async (t) => {
+  const { rows } = await asUser(t, 'narrow', 'accounts', 'hide = ["password_*"]');
+  assert.deepEqual(await rows('SELECT id, hint FROM accounts'), [[1, '***']]);
+});
+
+test('a materialized view with a mask is closed while its target is out of sight', async (t) => {
+  const as = (user) => asUser(t, user, 'feed', 'mask = { email = "redact" }');
+  assert.match(await (await as('narrow')).error('SELECT low FROM feed'), /out of the gateway's sight/);
+  assert.deepEqual(await (await as('wide')).rows('SELECT low FROM feed'), [['***']]);
+});
+
+test("a pattern that is read with another user's rights is closed unless every table that it could match is in sight", async (t) => {
+  const as = (user) => asUser(t, user, 'people', 'rows = "id > 1"');
+  for (const user of ['narrow', 'revoked']) {
+    const { rows, error } = await as(user);
+    for (const view of ['everyone', 'outer']) assert.match(await error(`SELECT * FROM ${view}`), /is closed/, `${user} ${view}`);
+    assert.deepEqual(await rows('SELECT id FROM merged'), [[7]]);
+  }
+  assert.deepEqual(await (await as('wide')).rows('SELECT id FROM sales, renamed WHERE id = key'), [[7]]);
+});
