@@ -22,7 +22,7 @@ const grammar::Object* doubtful_model(const StatementCall& current) {
   const bool creates = statement.kind.verb == grammar::Verb::Create || statement.kind.verb == grammar::Verb::Attach;
   if (!creates || statement.kind.noun != grammar::Noun::Table) return nullptr;
   const auto model = std::ranges::find_if(statement.references, [&](const grammar::TableReference& reference) {
-    return reference.position == grammar::TableReference::Position::Target &&
+    return reference.position == grammar::TableReference::Position::Target && !reference.embedded &&
            reference.table.access == grammar::Access::Read;
   });
   if (model == statement.references.end()) return nullptr;
@@ -37,6 +37,13 @@ const grammar::Object* doubtful_model(const StatementCall& current) {
 // With the setting table_disk, a MergeTree's rows lie at a fixed place, and the copy gets that setting too.
 bool writes_only_to_itself(std::string_view engine, std::string_view with_settings) {
   if (with_settings.contains("table_disk")) return false;
+  // Replicas share their rows through a Keeper path, which the copy gets too, with its own UUID.
+  const std::string lead = std::string(engine) + "('";
+  if (with_settings.starts_with(lead)) {
+    const std::string_view arguments = with_settings.substr(lead.size());
+    const bool is_replicated = engine.starts_with("Replicated") || engine.starts_with("Shared");
+    if (is_replicated && !arguments.substr(0, arguments.find('\'')).contains("{uuid}")) return false;
+  }
   constexpr std::array kEngines{"Log", "TinyLog", "StripeLog", "Memory", "Null", "Set", "Join", "Merge"};
   return engine.ends_with("MergeTree") || std::ranges::contains(kEngines, engine);
 }
@@ -52,8 +59,16 @@ Checked check_copied_engine(StatementCall& current) {
       fmt::format("SELECT engine, engine_full FROM system.tables WHERE database = {} AND name = {}",
                   grammar::quote_string(model->database), grammar::quote_string(model->name)));
   if (!found) return obstruct_execution(current, std::move(found.error()));
-  // Without such a table, ClickHouse refuses the statement.
-  if (found->empty()) return std::nullopt;
+  // Without such a table ClickHouse refuses the statement, but another server of the cluster can have one.
+  if (found->empty() && !current.judgement.statement.cluster) return std::nullopt;
+  if (found->empty()) {
+    return obstruct_execution(
+        current,
+        Refusal{policy::Rule::Protected,
+                fmt::format("This server has no table {}.{}, so the engine that its copy would get is unknown. "
+                            "Give the new table an ENGINE of its own.",
+                            policy::shown(model->database), policy::shown(model->name))});
+  }
   const std::string& engine = found->front().at(0);
   if (!policy::is_protected(model->database, current.policy)) {
     if (writes_only_to_itself(engine, "")) return std::nullopt;

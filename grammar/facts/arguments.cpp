@@ -170,6 +170,12 @@ bool has_rule(Node statement) {
   return statement.rule() == rule;
 }
 
+// The string that stands between the brackets could close them itself, and go on with clauses of CREATE TABLE.
+bool ends_with_columns(Node statement) {
+  const std::optional<Node> columns = statement.child(Rule::TableElements);
+  return statement.rule() == Rule::CreateTable && columns && columns->end_token() == statement.end_token();
+}
+
 class ArgumentReader {
  public:
   ArgumentReader(Walker& walker, const Invocation& call, const Place& place)
@@ -416,7 +422,7 @@ void ArgumentReader::follow_structure(const Argument& structure) {
   if (structure.kind == Argument::Kind::Constant) return;
   if (structure.kind == Argument::Kind::Computed) return not_a_literal();
   if (!may_hold_expressions(structure.text)) return;
-  if (!walk_embedded(walker_, {"CREATE TABLE t (" + structure.text + "\n)", has_rule<Rule::CreateTable>}, place_)) {
+  if (!walk_embedded(walker_, {"CREATE TABLE t (" + structure.text + "\n)", ends_with_columns}, place_)) {
     findings_.unfixed("an argument of " + call_.name + " looks like columns with expressions, and does not parse");
   }
 }

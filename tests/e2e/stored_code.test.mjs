@@ -255,6 +255,9 @@ test('a copy of a protected table gets no engine that writes to it', async (t) =
   assert.match(await gateway.error('execute', { sql: series }), /rule: protected/);
   await engine.sql(`CREATE TABLE scratch.export (a String, b String) ENGINE = URL('http://127.0.0.1:${engine.port}/', CSV)`);
   assert.match(await gateway.error('execute', { sql: 'CREATE TABLE scratch.copy AS scratch.export PARTITION BY a' }), /into a path.*rule: url/);
+  const decoy = "format('', 'a UInt8 DEFAULT 1) AS shop.orders ORDER BY (a', '')";
+  assert.match(await gateway.error('execute', { sql: `CREATE TABLE scratch.copy ORDER BY ${decoy} AS ledger.buffered` }), /rule: unfixed-name/);
+  assert.match(await gateway.error('execute', { sql: 'CREATE TABLE scratch.copy ON CLUSTER far AS ledger.elsewhere' }), /no table ledger.elsewhere.*rule: protected/);
   await gateway.json('execute', { sql: 'CREATE TABLE scratch.parted AS shop.orders PARTITION BY id' });
   await gateway.json('execute', { sql: 'CREATE TABLE scratch.copy AS ledger.entries' });
   await gateway.json('execute', { sql: 'CREATE TABLE scratch.columns AS ledger.buffered ENGINE = Memory' });
