@@ -439,7 +439,7 @@ class SecretFinder {
 
   // Older releases take a host, a user and a password before the column's three names.
   void visit_column_lookup(const std::vector<Node>& arguments) {
-    if (arguments.size() > 5) hide_value(arguments[2], Secrecy::SecretArgument);
+    if (arguments.size() > 5) hide(arguments[2], Secrecy::SecretArgument);
   }
 
   // As in remote('h', mysql(...)) and disk(disk = disk(...)).

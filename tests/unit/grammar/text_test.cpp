@@ -138,6 +138,8 @@ TEST(Redaction, NoSecretIsLeft) {
        }) {
     EXPECT_THAT(redact(sql, false).sql, Not(HasSubstr("hunter2")));
   }
+  // A lambda can take that function's name, and a word among its arguments is a column.
+  EXPECT_THAT(redact("SELECT HasColumnInTable(1, 1, salary, 1, 1, 1) FROM staff", false).sql, HasSubstr("salary"));
 }
 
 TEST(Redaction, KeepsWhatIsNoSecret) {
