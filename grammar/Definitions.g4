@@ -15,8 +15,8 @@ renameDatabase : 'RENAME' 'DATABASE' ifExists? database 'TO' database onCluster?
 
 createView
     : createVerb sqlSecurity? 'TEMPORARY'? ('MATERIALIZED' | 'LIVE' | 'WINDOW')? 'VIEW' ifNotExists? table tableUuid?
-      onCluster? refresh? (innerUuid | viewTarget)? tableElements? ('INNER' storage)? storage? windowViewOption_*
-      ('POPULATE' | 'EMPTY' | sqlSecurity | comment)* ('AS' query comment?)?
+      onCluster? refresh? (innerUuid | viewTarget)? (tableElements columnNames?)? ('INNER' storage)? storage?
+      windowViewOption_* ('POPULATE' | 'EMPTY' | sqlSecurity | comment)* ('AS' query comment?)?
     ;
 viewTarget : 'TO' table tableUuid? ;
 windowViewOption_ : ('WATERMARK' | 'ALLOWED_LATENESS') '='? expression ;
