@@ -212,7 +212,8 @@ struct Statement {
   std::string unscoped;     // It can see objects that it does not name.
   std::string server_wide;  // It can change objects that it does not name.
   bool needs_readonly_2 = false;
-  // ClickHouse may print it, or a part, and read something else from that text. Only its own parser can tell.
+  // ClickHouse may take a keyword for a name or the reverse, in it or in a printing of it. Only its own parser can
+  // tell.
   bool printing_may_differ = false;
   bool has_totals = false;  // Some SELECT has WITH TOTALS.
 

@@ -91,17 +91,6 @@ void check_start_of_operand(Walker& walker, Node operand) {
                                         word, is_call ? "Use another name" : "Put its table's name before it"));
 }
 
-// After a dot ClickHouse takes only COLUMNS in capitals for a matcher. Any other spelling calls the function
-// `t.columns`.
-void check_qualified_matcher(Walker& walker, Node matcher) {
-  const syntax::Tree& tree = matcher.tree();
-  uint32_t token = matcher.first_token() + 1;
-  while (token < matcher.end_token() && !tree.is(token, "(") && !tree.is(token, "*")) ++token;
-  if (token < matcher.first_token() + 3 || !tree.is(token - 2, ".") || !tree.is(token - 1, "COLUMNS")) return;
-  if (tree.text(token - 1) != "COLUMNS")
-    walker.findings().unfixed("after a table's name, columns(...) calls a function. Write COLUMNS in capitals");
-}
-
 void check_name(Walker& walker, Node name, std::string_view subject, bool is_table_function = false) {
   const std::string value = value_of(walker, name);
   if (is_one_word(value) || (is_table_function && is_safe_view_name(value))) return;
@@ -118,7 +107,6 @@ void check_unquoted_names(Walker& walker) {
     const Node node(tree, index);
     constexpr std::array kOperands{Rule::ColumnReference, Rule::Asterisk, Rule::FunctionName, Rule::CommonTable};
     if (std::ranges::contains(kOperands, node.rule())) check_start_of_operand(walker, node);
-    if (node.rule() == Rule::Asterisk && !node.starts_with("*")) check_qualified_matcher(walker, node);
     if (node.rule() == Rule::InterpolateClause) {
       for (const Node column : node.children(Rule::ColumnName)) {
         for (const Node part : column.children()) check_name(walker, part, "a column in INTERPOLATE");

@@ -11,6 +11,7 @@
 
 #include "common/crypto.h"
 #include "common/text.h"
+#include "grammar/reads/nodes.h"
 #include "grammar/statement.h"
 #include "grammar/syntax/tree.h"
 #include "tests/support/engine_parser.h"
@@ -151,6 +152,19 @@ bool has_comment_in_cast_text(const Tree& tree) {
   return false;
 }
 
+// The engine prints a parameter's type as it was written, with its quotes and spaces.
+std::string with_plain_parameters(std::string_view formatted) {
+  const auto tree = grammar::syntax::parse_tree(formatted);
+  if (!tree) return std::string(formatted);
+  std::vector<grammar::Edit> edits;
+  for (const Node parameter : nodes_of(*tree, Rule::Parameter)) {
+    std::string text;
+    for (uint32_t token = parameter.first_token(); token < parameter.end_token(); ++token) text += tree->value(token);
+    edits.push_back({grammar::reads::span_of(parameter), text});
+  }
+  return grammar::apply_edits(formatted, edits).value_or(std::string(formatted));
+}
+
 class Comparison {
  public:
   Comparison(const Reading& ours, Agreement& agreement) : ours_(ours), agreement_(agreement) {}
@@ -177,10 +191,11 @@ class Comparison {
 
   void check_forward(const std::string& formatted, const std::string& formatted_forward) {
     if (formatted_forward == formatted || has_comment_in_cast_text(ours_.tree)) return;
+    if (with_plain_parameters(formatted_forward) == with_plain_parameters(formatted)) return;
     // A parameter such as {$1:String} has no spelling that every release reads alike. In backticks the server refuses
     // it.
     if (formatted_forward.empty() && formatted.contains("{$")) return;
-    fault(fmt::format("the forwarded text is formatted as {}", formatted_forward));
+    fault(fmt::format("it is formatted as {}, but the forwarded text as {}", formatted, formatted_forward));
   }
 
   void check_own_spelling(const std::string& formatted) {

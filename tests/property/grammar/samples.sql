@@ -261,3 +261,4 @@ SELECT CASE a x WHEN 1 y THEN 2 z ELSE 3 w END, INTERVAL 1 v DAY, case LIKE 'a',
 SELECT $a, $$b$$, [$$c$$]::Array(String), format, 1 AS limit FROM table
 SELECT * FROM mysql('h', db, t, root, pw) WHERE password = concat('a', 1) AND b IN url('https://u:p@h/')
 CREATE DICTIONARY d (a UInt8) PRIMARY KEY a SOURCE(CLICKHOUSE(TABLE t WHERE 'a' PASSWORD select)) LAYOUT(FLAT()) LIFETIME(0)
+SELECT EXISTS(SELECT 1), 1 = ANY (SELECT 1), f((WITH 1 AS a SELECT a)), f(ALL a), count(DISTINCT a) FROM view(SELECT 1)

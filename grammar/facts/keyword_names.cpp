@@ -1,0 +1,74 @@
+#include "grammar/facts/keyword_names.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/text.h"
+#include "grammar/facts/walker.h"
+
+namespace chgate::grammar::facts {
+namespace {
+
+template <size_t Size>
+bool is_one_of(Node name, const std::array<std::string_view, Size>& words) {
+  const std::string value = name.value();
+  return std::ranges::any_of(words, [&](std::string_view word) { return equals_ignoring_case(value, word); });
+}
+
+// In in(SELECT - 1, t), ClickHouse subtracts from a column, and reads the table t.
+void check_bare_query(Walker& walker, Node call) {
+  constexpr auto kTakeQueries =
+      std::to_array<std::string_view>({"exists", "any", "all", "some", "view", "viewIfPermitted", "eval"});
+  const auto holds_query = [](Node part) {
+    return part.rule() == Rule::Arguments && part.first_child() && part.first_child()->rule() == Rule::Query;
+  };
+  if (std::ranges::none_of(call.children(), holds_query)) return;
+  const std::optional<Node> name = call.child(Rule::FunctionName);
+  if (name && name->token_count() == 1 && is_one_of(*name, kTakeQueries)) return;
+  walker.findings().unfixed("a query as an argument needs brackets of its own, as in f((SELECT 1))");
+}
+
+// After a dot only COLUMNS in capitals is a matcher. Any other spelling calls the function `t.columns`.
+void check_qualified_matcher(Walker& walker, Node matcher) {
+  const syntax::Tree& tree = matcher.tree();
+  uint32_t token = matcher.first_token() + 1;
+  while (token < matcher.end_token() && !tree.is(token, "(") && !tree.is(token, "*")) ++token;
+  if (token < matcher.first_token() + 3 || !tree.is(token - 2, ".") || !tree.is(token - 1, "COLUMNS")) return;
+  if (tree.text(token - 1) != "COLUMNS")
+    walker.findings().unfixed("after a table's name, columns(...) calls a function. Write COLUMNS in capitals");
+}
+
+// ClickHouse can take the first of these for a column or a function, and the others for an alias.
+bool gives_a_keyword_meaning(Node node) {
+  constexpr auto kUsed = std::to_array<std::string_view>(
+      {"ALL", "CASE", "COLUMNS", "DISTINCT", "EXPLAIN", "FROM", "INTERVAL", "NOT", "SELECT", "WITH"});
+  constexpr auto kDefined = std::to_array<std::string_view>({"FOR", "FROM", "PLACING", "SIGNED", "UNSIGNED"});
+  switch (node.rule()) {
+    case Rule::Alias:
+    case Rule::ColumnName:
+    case Rule::LambdaParameters:
+      return std::ranges::any_of(node.children(), [&](Node name) { return is_one_of(name, kUsed); });
+    case Rule::ColumnReference:
+      return is_one_of(node, kDefined);
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+void check_keyword_names(Walker& walker) {
+  const syntax::Tree& tree = walker.statement().tree();
+  for (uint32_t index = 1; index < tree.nodes.size(); ++index) {
+    const Node node(tree, index);
+    if (node.rule() == Rule::Asterisk && !node.starts_with("*")) check_qualified_matcher(walker, node);
+    if (node.rule() == Rule::FunctionCall || node.rule() == Rule::TableFunction || node.rule() == Rule::Engine ||
+        node.rule() == Rule::Method)
+      check_bare_query(walker, node);
+    if (gives_a_keyword_meaning(node)) walker.findings().statement().printing_may_differ = true;
+  }
+}
+
+}  // namespace chgate::grammar::facts
