@@ -70,6 +70,9 @@ Objection Dependencies::load(std::vector<TableName> tables) {
       auto entry = entry_for(info->definition);
       if (!entry) return entry.error();
       entry->info = info;
+      // Its definition was read as if its own database were the default.
+      if (info->definition.reads_default_database && info->name.database != default_database_)
+        entry->understood = false;
       tables.append_range(entry->reads);
       tables.append_range(entry->may_read);
       entries_[{info->name.database, info->name.name}] = std::move(*entry);
@@ -256,6 +259,14 @@ bool Dependencies::is_covered(const TableInfo& table, const Reached& reached) co
   };
   return is_guarded(policy_, table.name.database, table.name.name) && std::ranges::all_of(reached.all, is_safe_step) &&
          std::ranges::all_of(reached.guarded, [&](const auto& base) { return has_rules_of(table, *base); });
+}
+
+Objection Dependencies::check_listed(const TableName& table) const {
+  if (find(table) || is_system_database(table.database) || is_opened(table)) return std::nullopt;
+  return Refusal{Rule::GuardedTable,
+                 fmt::format("The gateway finds no table or dictionary {}.{}, so it cannot tell whether that reads a "
+                             "table that your role's rules guard. Check the name. If it is right, a rule must name it.",
+                             shown(table.database), shown(table.name))};
 }
 
 Objection Dependencies::check_open(const TableName& table) const {

@@ -21,7 +21,8 @@ bool passes_rows_on(std::string_view engine);
 
 class Dependencies {
  public:
-  Dependencies(const Policy& policy, Schema& schema) : policy_(policy), schema_(schema) {}
+  Dependencies(const Policy& policy, Schema& schema, std::string default_database = "")
+      : policy_(policy), schema_(schema), default_database_(std::move(default_database)) {}
 
   // Fetches these tables and all that they lead to, with a few queries for each level.
   Objection load(std::vector<TableName> tables);
@@ -34,11 +35,13 @@ class Dependencies {
 
   bool is_sql_function(const std::string& name) const { return functions_ && functions_->contains(name); }
 
-  // These five are for tables that were loaded. The first gives null if there is no such table.
+  // These six are for tables that were loaded. The first gives null if there is no such table.
   std::shared_ptr<const TableInfo> find(const TableName& table) const;
   TableInfos bases_of(const TableInfo& table) const;
   TableInfos reached_from(const TableName& table) const;
   Objection check_open(const TableName& table) const;
+  // For a table or dictionary in a function's argument, which ClickHouse can find where the gateway cannot.
+  Objection check_listed(const TableName& table) const;
   // Whether its definition has WITH TOTALS, or that of any table beneath it, open or not.
   bool leads_to_totals(const TableName& table) const;
 
@@ -68,6 +71,7 @@ class Dependencies {
 
   const Policy& policy_;
   Schema& schema_;
+  std::string default_database_;  // The caller's.
   std::map<Key, Entry> entries_;
   std::shared_ptr<const Functions> functions_;
 };

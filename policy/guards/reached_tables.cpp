@@ -21,9 +21,9 @@ Refusal reaches_by_pattern(const std::string& database) {
                       database == "system" ? ", or one log as in merge('system', '^query_log')" : "")};
 }
 
-ReachedTables::ReachedTables(const Policy& policy, bool for_listing, Guard& guard)
+ReachedTables::ReachedTables(const Policy& policy, const std::string& default_database, bool for_listing, Guard& guard)
     : policy_(policy), for_listing_(for_listing), guard_(guard) {
-  if (policy.schema) dependencies_.emplace(policy, *policy.schema);
+  if (policy.schema) dependencies_.emplace(policy, *policy.schema, default_database);
 }
 
 bool ReachedTables::needs_guard(const grammar::Object& table) const {
@@ -50,6 +50,14 @@ Objection ReachedTables::load(const grammar::Statement& statement, const grammar
   if (Objection objection = dependencies_->load(*tables)) return objection;
   for (const TableName& table : has_restrictions(policy_) ? *tables : std::vector<TableName>()) {
     if (Objection objection = dependencies_->check_open(table)) return objection;
+  }
+  for (const grammar::TableReference& reference : statement.references) {
+    // A name with a dot is only a second reading of one, as in loop('shop.orders').
+    const bool is_argument = reference.position == grammar::TableReference::Position::Argument &&
+                             reference.table.access == grammar::Access::Read && !reference.table.name.contains('.');
+    if (!is_argument || !has_restrictions(policy_)) continue;
+    if (Objection objection = dependencies_->check_listed({reference.table.database, reference.table.name}))
+      return objection;
   }
   return std::nullopt;
 }

@@ -36,6 +36,14 @@ bool columns_read_tables(Node root) {
   });
 }
 
+// ClickHouse adds the database to a table's name when it stores a definition, but not to most functions' arguments.
+bool reads_default_database(const std::string& sql, const grammar::Statement& statement) {
+  if (!std::ranges::contains(statement.edits, grammar::Edit::Purpose::Qualify, &grammar::Edit::purpose)) return false;
+  const std::string other = "_chgate_reader";
+  const auto elsewhere = grammar::parse(sql, {.default_database = other});
+  return !elsewhere || std::ranges::contains(elsewhere->objects, other, &grammar::Object::database);
+}
+
 std::vector<ColumnInfo> declared_columns(Node root) {
   using Part = grammar::syntax::Rule;
   std::vector<ColumnInfo> columns;
@@ -90,6 +98,7 @@ Definition read_definition(const std::string& sql, const std::string& database, 
                         .query_names = names_in_definition(*tree),
                         .names_in_strings = {statement->names_in_strings.begin(), statement->names_in_strings.end()},
                         .columns = declared_columns(Node(*tree)),
+                        .reads_default_database = !database.empty() && reads_default_database(sql, *statement),
                         .has_totals = statement->has_totals,
                         .is_plain_select = is_plain_select(Node(*tree))};
   const auto add = [&](const grammar::Object& object) {

@@ -35,7 +35,8 @@ struct Definition {
   std::vector<std::string> names_in_strings;
   // With their names and expressions only. A user with grants on some columns finds no others in system.columns.
   std::vector<ColumnInfo> columns;
-  bool columns_read_tables = false;  // As an ALIAS with dictGet() does.
+  bool columns_read_tables = false;     // As an ALIAS with dictGet() does.
+  bool reads_default_database = false;  // That of whoever reads it, as merge('^a') does.
   bool has_totals = false;
   bool is_plain_select = false;  // A view that only selects bare columns, or `*`, from one table.
 };

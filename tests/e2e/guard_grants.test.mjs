@@ -11,6 +11,7 @@ const selectOn = (table) => `GRANT SELECT ON shop.${table}`;
 const engine = await startEngine({
   users:
     userWith('narrow', 'GRANT SELECT(id, hint) ON shop.accounts', ...['everyone', 'outer', 'merged', 'feed', 'plain', 'sales'].map(selectOn)) +
+    userWith('looker', 'GRANT dictGet ON shop.emails') +
     userWith('revoked', selectOn('*'), 'REVOKE ALL ON shop.people') +
     userWith('wide', selectOn('*')),
 });
@@ -26,6 +27,7 @@ for (const sql of [
   'CREATE TABLE shop.plain ENGINE = Memory AS SELECT toUInt32(7) AS id',
   `CREATE VIEW shop.everyone ${definer} AS SELECT * FROM merge('shop', '^peo')`,
   `CREATE VIEW shop.sales ${definer} AS SELECT * FROM merge('shop', '^pla')`,
+  "CREATE DICTIONARY shop.emails (id UInt64, email String) PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE 'people')) LAYOUT(DIRECT())",
   'CREATE VIEW shop.renamed (key) AS SELECT id FROM shop.plain',
   "CREATE TABLE shop.merged (id UInt32) ENGINE = Merge(shop, '^(plain|people)$')",
   `CREATE VIEW shop.outer ${definer} AS SELECT * FROM shop.merged`,
@@ -46,6 +48,24 @@ async function asUser(t, user, match, lines) {
 test('a column is redacted though the hidden one that it is computed from is out of sight', async (t) => {
   const { rows } = await asUser(t, 'narrow', 'accounts', 'hide = ["password_*"]');
   assert.deepEqual(await rows('SELECT id, hint FROM accounts'), [[1, '***']]);
+});
+
+test('a dictionary that the user can call but not list is closed', async (t) => {
+  const { error } = await asUser(t, 'looker', 'people', 'rows = "id > 1"');
+  assert.match(await error("SELECT dictGet('shop.emails', 'email', 1)"), /rule: guarded-table/);
+});
+
+test("a view that leaves its database open is followed only if it lies in the caller's", async (t) => {
+  await engine.sql('CREATE DATABASE staging');
+  await engine.sql('CREATE TABLE staging.people AS shop.people');
+  const { rows, error } = await asUser(t, 'default', 'people', 'rows = "id > 1"');
+  for (const source of ["merge('^people$')", "merge(currentDatabase(), '^people$')", "merge('', '^people$')", 'loop(people)']) {
+    await engine.sql(`CREATE OR REPLACE VIEW staging.current AS SELECT email FROM ${source} LIMIT 1`, { database: 'staging' });
+    assert.match(await error('SELECT * FROM staging.current'), /is closed/, source);
+  }
+  await engine.sql("CREATE VIEW shop.nearby AS SELECT id FROM merge('^plain$')", { database: 'shop' });
+  await engine.sql("CREATE VIEW staging.named AS SELECT id FROM merge(shop, '^plain$')");
+  assert.deepEqual(await rows('SELECT id FROM nearby UNION ALL SELECT id FROM staging.named'), [[7], [7]]);
 });
 
 test('a materialized view with a mask is closed while its target is out of sight', async (t) => {
