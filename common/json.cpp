@@ -9,14 +9,18 @@ namespace chgate {
 JsonExtent measure_json(std::string_view text) {
   JsonExtent extent{.values = 1};
   int depth = 0;
+  size_t breaks = 0;
   bool in_string = false;
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (in_string) {
       i += c == '\\' ? 1 : 0;
       in_string = c != '"';
-    } else if (c == '"') {
-      in_string = true;
+    } else if (c == '"' || (c >= '0' && c <= '9')) {
+      in_string = c == '"';
+      breaks = 0;
+    } else if (c == '\n' || c == '\r' || c == '\t') {
+      extent.breaks_in_a_row = std::max(extent.breaks_in_a_row, ++breaks);
     } else if (c == '[' || c == '{') {
       extent.depth = std::max(extent.depth, ++depth);
       ++extent.values;
@@ -33,8 +37,13 @@ JsonExtent measure_json(std::string_view text) {
 
 std::expected<Json, std::string> parse_json(std::string_view text) {
   // Checked before parsing, because printing and comparing a tree both recurse.
-  if (measure_json(text).depth > kMaxJsonDepth)
+  const JsonExtent extent = measure_json(text);
+  if (extent.depth > kMaxJsonDepth)
     return std::unexpected(fmt::format("JSON nests deeper than {} levels", kMaxJsonDepth));
+  // An error of the library quotes each of them in eight bytes, and is copied several times.
+  constexpr size_t kMaxBreaks = 1'000'000;
+  if (extent.breaks_in_a_row > kMaxBreaks)
+    return std::unexpected(fmt::format("JSON has more than {} line breaks and tabs in a row", kMaxBreaks));
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {

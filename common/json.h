@@ -14,7 +14,8 @@ constexpr int kMaxJsonDepth = 64;
 // What parsing some JSON text would build, found without building it.
 struct JsonExtent {
   int depth = 0;
-  size_t values = 0;  // An empty array or object counts twice, and a member of an object three times.
+  size_t values = 0;           // An empty array or object counts twice, and a member of an object three times.
+  size_t breaks_in_a_row = 0;  // The most line breaks and tabs that no string or number separates.
 };
 JsonExtent measure_json(std::string_view text);
 

@@ -53,6 +53,8 @@ RC_GTEST_PROP(JsonWriter, AnyBytesGiveJsonAndUtf8ComesBack, (const std::string& 
 
 TEST(ParseJson, BoundsDepthOutsideStringsOnly) {
   const auto nested = [](size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
+  EXPECT_TRUE(parse_json(std::string(1'000'000, '\n') + "1" + std::string(1'000'000, '\n')));
+  EXPECT_THAT(parse_json(std::string(1'000'001, '\n') + "x").error(), HasSubstr("line breaks"));
   EXPECT_TRUE(parse_json(nested(kMaxJsonDepth)));
   EXPECT_THAT(parse_json(nested(kMaxJsonDepth + 1)).error(), HasSubstr("deeper"));
   EXPECT_TRUE(parse_json("\"\\\"" + nested(1000) + "\""));
