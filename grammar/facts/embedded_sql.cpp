@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "grammar/facts/walker.h"
+#include "grammar/syntax/limits.h"
 
 namespace chgate::grammar::facts {
 namespace {
 
-constexpr int kMaxStringDepth = 2;
 // Starting a parser costs about as much as copying this many bytes.
 constexpr size_t kBytesPerParse = 64;
 
@@ -20,7 +20,7 @@ bool has_word_with_dollar(const syntax::Tree& tree) {
 }
 
 std::optional<syntax::Tree> parse_embedded(Walker& walker, const EmbeddedSql& embedded) {
-  if (walker.text().depth >= kMaxStringDepth) return std::nullopt;
+  if (walker.text().depth >= syntax::kMaxStringDepth) return std::nullopt;
   walker.findings().charge(kBytesPerParse + embedded.sql.size());
   std::expected<syntax::Tree, SyntaxError> tree =
       syntax::parse_tree(embedded.sql, walker.context().budget.inside_string());

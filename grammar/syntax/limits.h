@@ -28,4 +28,7 @@ inline constexpr size_t kMaxUncachedSteps = 1'000;
 // A cache that has grown past this is replaced by an empty one. One parse may add as much.
 inline constexpr size_t kCacheBytes = size_t{16} << 20;
 
+// SQL is read, and its secrets are masked, inside this many levels of strings.
+constexpr int kMaxStringDepth = 2;
+
 }  // namespace chgate::grammar::syntax

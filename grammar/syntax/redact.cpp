@@ -52,13 +52,13 @@ std::string_view data_proper(std::string_view rest) {
   return rest;
 }
 
-std::string without_secrets(std::string_view value, bool may_hold_sql, Secrets& secrets, const Budget& budget);
+std::string without_secrets(std::string_view value, int depth, Secrets& secrets, const Budget& budget);
 
 class Redactor {
  public:
   struct Options {
     bool mask_all_literals = false;
-    bool nested = false;  // The text is the value of a string.
+    int depth = 0;  // How many strings the text lies in.
     size_t max_tokens = syntax::kMaxTokens;
   };
 
@@ -100,7 +100,7 @@ class Redactor {
       add(at, marks[at]);
     }
     if (trusted < tokens_.size()) hide_rest(trusted, marks);
-    if (!options_.nested) result_.fingerprint = sha256_hex(shape_).substr(0, kFingerprintDigits);
+    if (options_.depth == 0) result_.fingerprint = sha256_hex(shape_).substr(0, kFingerprintDigits);
     result_.secret_parameters.assign(secret_parameters_.begin(), secret_parameters_.end());
     result_.naming_parameters.assign(naming_parameters_.begin(), naming_parameters_.end());
     return std::move(result_);
@@ -196,7 +196,7 @@ class Redactor {
 
   std::string without_inner_secrets(size_t at) {
     Secrets found;
-    std::string shown = without_secrets(value(at), !options_.nested, found, budget_);
+    std::string shown = without_secrets(value(at), options_.depth + 1, found, budget_);
     if (found.count > 0 || starts_query(value(at))) shown = as_statement(at, found).value_or(shown);
     if (found.count == 0 || shown == value(at)) return std::string(text(at));
     for (const std::string& secret : found.kept) secrets_.add(secret);
@@ -206,11 +206,11 @@ class Redactor {
 
   // A statement in a string loses only values too. A dictionary's QUERY is one that runs.
   std::optional<std::string> as_statement(size_t at, Secrets& found) const {
-    if (options_.nested || budget_.spent()) return std::nullopt;
+    if (options_.depth > 0 || budget_.spent()) return std::nullopt;
     const std::string sql = syntax::with_parsable_condition(value(at));
     const auto tree = syntax::parse_tree(sql, budget_.inside_string());
     if (!tree) return std::nullopt;
-    auto redacted = Redactor(sql, {.nested = true}, found, budget_).redact_statement(*tree, {});
+    auto redacted = Redactor(sql, {.depth = 1}, found, budget_).redact_statement(*tree, {});
     return redacted ? std::optional(syntax::with_written_condition(std::move(redacted->sql))) : std::nullopt;
   }
 
@@ -247,12 +247,12 @@ class Redactor {
   bool after_operand_ = false;
 };
 
-std::string without_secrets(std::string_view value, bool may_hold_sql, Secrets& secrets, const Budget& budget) {
+std::string without_secrets(std::string_view value, int depth, Secrets& secrets, const Budget& budget) {
   std::string shown = syntax::hide_inner_secrets(value, secrets);
   const bool may_hold_string = value.find_first_of("'$") != std::string_view::npos || value.contains("\u2018");
-  if (!may_hold_sql || !may_hold_string) return shown;
+  if (depth > syntax::kMaxStringDepth || !may_hold_string) return shown;
   const size_t known = secrets.count;
-  if (!Redactor(value, {.nested = true}, secrets, budget).redact_words()) secrets.add(syntax::kHidden);
+  if (!Redactor(value, {.depth = depth}, secrets, budget).redact_words()) secrets.add(syntax::kHidden);
   return secrets.count == known ? shown : std::string(syntax::kHidden);
 }
 
@@ -305,7 +305,7 @@ RedactedSql redact(std::string_view sql, bool mask_all_literals, const Budget& b
 
 std::string redact_value(std::string_view value) {
   Secrets secrets;
-  return without_secrets(value, true, secrets, {});
+  return without_secrets(value, 1, secrets, {});
 }
 
 }  // namespace chgate::grammar

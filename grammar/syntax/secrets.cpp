@@ -429,7 +429,9 @@ class SecretFinder {
       }
     }
     if (is_cipher) {
-      for (size_t at = call->first; at < arguments.size(); ++at) hide(arguments[at], Secrecy::SecretArgument);
+      // Mode, text and key can come as fewer arguments, through untuple() or an alias for it.
+      const size_t first = arguments.size() < 3 || std::ranges::any_of(arguments, facts::expands) ? 0 : call->first;
+      for (size_t at = first; at < arguments.size(); ++at) hide(arguments[at], Secrecy::SecretArgument);
     } else if (call) {
       read_credentials(*call, arguments, is_source);
     } else if (!is_source && arguments.size() == 2) {
