@@ -52,7 +52,8 @@ subscript : '[' aliased_bracketed? ']' ;
 castSuffix : '::' dataType ;
 member : '.' (name | '*' | ('^' | ':' | '@') name) ;
 member_literal : '.' ('-'? NUMBER | STRING) ;
-timeZoneSuffix : 'AT' ('TIME' 'ZONE' (STRING | parameter | functionCall | parenthesized | name) | 'LOCAL') ;
+timeZoneSuffix : 'AT' ('TIME' 'ZONE' (STRING | parameter | functionCall | parenthesized | columnReference_zone) | 'LOCAL') ;
+columnReference_zone : name ;
 
 primary_
     : literal

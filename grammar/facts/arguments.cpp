@@ -126,13 +126,15 @@ bool is_named_value(Node pair) {
 }
 
 // Behind a proxy that serves several sites, these headers and not the URL pick the site. In an object store they pick
-// the source of a copy or the target of a link.
+// the source of a copy or the target of a link. With the last two, a body could pass for a second request.
 bool may_pick_another_site(Node headers) {
   const auto is_harmless = [](Node header) {
     const Node pair = unwrap(header);
     if (!is_named_value(pair)) return false;
     const std::string lower = to_lower(pair.value());
-    constexpr std::array kPicking{"host", "forwarded", "-url", "-uri", "copy-source", "rename-source", "symlink"};
+    constexpr std::array kPicking{"host",    "forwarded",      "-url",
+                                  "-uri",    "copy-source",    "rename-source",
+                                  "symlink", "content-length", "transfer-encoding"};
     // ClickHouse takes white space out of a name.
     return lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string::npos &&
            std::ranges::none_of(kPicking, [&](const char* part) { return lower.contains(part); });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/text.h"
 #include "grammar/facts/builtin_names.h"
 #include "grammar/facts/rules.h"
 #include "grammar/facts/walker.h"
@@ -89,6 +90,11 @@ void walk_show(Walker& walker, Node node, Node /*parent*/, const Place& place) {
     std::optional<Object> table = read_object(*node.child(Rule::Table), database, *place.parameters);
     if (!table) return walker.findings().unbound_name();
     const bool names_another = named && named->database != table->database;
+    // Older releases join the name's parts, split them again at each dot, and take the first two.
+    const std::string joined = join(*read_path(*node.child(Rule::Table), *place.parameters), ".");
+    Object split = split_name(joined, database);
+    split.name = split.name.substr(0, split.name.find('.'));
+    if (!split.database.empty() && !split.name.empty()) walker.findings().add_object(std::move(split));
     walker.add_reference(*node.child(Rule::Table), std::move(*table), TableReference::Position::Target, place);
     if (names_another) walker.findings().add_object(*named);
   } else if (node.rule() == Rule::ShowDatabases || node.has("FUNCTIONS") ||

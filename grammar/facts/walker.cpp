@@ -1,7 +1,7 @@
 #include "grammar/facts/walker.h"
 
 #include "common/text.h"
-#include "grammar/facts/keyword_names.h"
+#include "grammar/facts/other_readings.h"
 #include "grammar/facts/renamed_calls.h"
 #include "grammar/facts/rules.h"
 #include "grammar/facts/unquoted_names.h"
@@ -10,7 +10,7 @@ namespace chgate::grammar::facts {
 
 void Walker::run(Storage storage) {
   check_unquoted_names(*this);
-  check_keyword_names(*this);
+  check_other_readings(*this);
   check_renamed_calls(*this);
   visit(statement_, statement_,
         {.parameters = &context_.parameters,

@@ -204,6 +204,7 @@ class Comparison {
     const std::optional<Reading> theirs = read(formatted);
     if (!theirs) return;
     if (theirs->statement.statement_class > ours_.statement.statement_class) fault("a higher class in " + formatted);
+    if (has_unseen_matcher(theirs->tree)) fault("we miss a matcher in " + formatted);
     std::set<std::string> known = facts_of(ours_.statement);
     known.merge(harmless_additions(formatted));
     for (const std::string& fact : facts_of(theirs->statement)) {
@@ -214,6 +215,14 @@ class Comparison {
   }
 
  private:
+  // The engine also writes `*` of its own, in the subqueries that it makes of ANY, VALUES, EXPLAIN and bracketed
+  // tables.
+  bool has_unseen_matcher(const Tree& theirs) const {
+    const bool adds_query = nodes_of(theirs, Rule::Select).size() > nodes_of(ours_.tree, Rule::Select).size();
+    return !adds_query && ours_.statement.unfixed.empty() && nodes_of(ours_.tree, Rule::Asterisk).empty() &&
+           !nodes_of(theirs, Rule::Asterisk).empty();
+  }
+
   // The engine spells db.t in SHOW as `t FROM db`, and (EXPLAIN ...) as a call, in which we trust no CTE.
   std::set<std::string> harmless_additions(const std::string& formatted) const {
     std::set<std::string> facts;

@@ -232,8 +232,8 @@ TEST(OperatorLists, AUrlMustStayUnderItsPrefix) {
   };
   EXPECT_EQ(with_header("'Accept'"), "allowed");
   EXPECT_EQ(with_header("'Authorization' = 'Bearer ' || 'b', 'Accept'"), "allowed");
-  for (const char* header : {"'Host'", "'X-Forwarded-Host'", "'Ho' || 'st'", "'Ho st'", "'x-amz-copy-source'",
-                             "'a' = 'b' IS NULL::Enum8('Host' = 0)::String"}) {
+  for (const char* header : {"'Host'", "'X-Forwarded-Host'", "'Content-Length'", "'Transfer-Encoding'", "'Ho' || 'st'",
+                             "'Ho st'", "'x-amz-copy-source'", "'a' = 'b' IS NULL::Enum8('Host' = 0)::String"}) {
     EXPECT_EQ(with_header(header), "url");
   }
 

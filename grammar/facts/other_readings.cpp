@@ -1,4 +1,4 @@
-#include "grammar/facts/keyword_names.h"
+#include "grammar/facts/other_readings.h"
 
 #include <fmt/format.h>
 
@@ -59,7 +59,7 @@ bool gives_a_keyword_meaning(Node node) {
 
 }  // namespace
 
-void check_keyword_names(Walker& walker) {
+void check_other_readings(Walker& walker) {
   const syntax::Tree& tree = walker.statement().tree();
   for (uint32_t index = 1; index < tree.nodes.size(); ++index) {
     const Node node(tree, index);
@@ -67,6 +67,8 @@ void check_keyword_names(Walker& walker) {
     if (node.rule() == Rule::FunctionCall || node.rule() == Rule::TableFunction || node.rule() == Rule::Engine ||
         node.rule() == Rule::Method)
       check_bare_query(walker, node);
+    if (node.rule() == Rule::Member && tree.is(node.end_token() - 1, "*"))
+      walker.findings().unfixed("ClickHouse reads .* after an expression as a plain *. Use untuple(), or give it an alias");
     if (gives_a_keyword_meaning(node)) walker.findings().statement().printing_may_differ = true;
   }
 }
