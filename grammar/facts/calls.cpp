@@ -103,11 +103,13 @@ bool formats_a_pattern(Walker& walker, Node call, const Place& place) {
 }
 
 // ClickHouse runs a table function that stands among another's arguments. In stored code, a SQL function can move any
-// call there. False if the call is only a scalar one.
+// call there. Elsewhere its name is refused too, in case ClickHouse takes the place for a table's. False if the call is
+// only a scalar one.
 bool read_as_table_function(Walker& walker, Node node, std::string_view name, const Place& place) {
-  if (!place.in_table_arguments && !place.is_stored()) return false;
   const std::optional<Callee> callee = find_table_function(name);
   if (!callee || (callee->shape == Shape::Format && formats_a_pattern(walker, node, place))) return false;
+  const bool is_scalar_too = callee->shape == Shape::Format || name == "file" || name == "fuzzQuery";
+  if (is_scalar_too && !place.in_table_arguments && !place.is_stored()) return false;
   if (walker.table_calls().contains(node.index())) return true;
   if (callee->shape == Shape::Format || callee->shape == Shape::File) {
     read_table_function(walker, node, Access::Read, place);

@@ -1,9 +1,8 @@
 #include "grammar/facts/other_readings.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "common/text.h"
 #include "grammar/facts/walker.h"
@@ -17,17 +16,22 @@ bool is_one_of(Node name, const std::array<std::string_view, Size>& words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return equals_ignoring_case(value, word); });
 }
 
-// In in(SELECT - 1, t), ClickHouse subtracts from a column, and reads the table t.
-void check_bare_query(Walker& walker, Node call) {
-  constexpr auto kTakeQueries =
-      std::to_array<std::string_view>({"exists", "any", "all", "some", "view", "viewIfPermitted", "eval"});
-  const auto holds_query = [](Node part) {
-    return part.rule() == Rule::Arguments && part.first_child() && part.first_child()->rule() == Rule::Query;
-  };
-  if (std::ranges::none_of(call.children(), holds_query)) return;
-  const std::optional<Node> name = call.child(Rule::FunctionName);
-  if (name && name->token_count() == 1 && is_one_of(*name, kTakeQueries)) return;
-  walker.findings().unfixed("a query as an argument needs brackets of its own, as in f((SELECT 1))");
+// ClickHouse takes a query without brackets, or SETTINGS, as an argument in few calls. In the others it tries another
+// reading: in(SELECT - 1, t) reads the table t, and `USING a, f(view(SELECT 1))` joins the table function f.
+void check_arguments(Walker& walker, Node call, bool in_table_function) {
+  constexpr auto kAnywhere = std::to_array<std::string_view>({"exists", "any", "all", "some"});
+  constexpr auto kInTableFunctions = std::to_array<std::string_view>({"view", "viewIfPermitted", "eval"});
+  for (const Node list : call.children()) {
+    if (list.rule() != Rule::Arguments) continue;
+    if (!in_table_function && call.rule() == Rule::FunctionCall && list.child(Rule::SettingsClause))
+      walker.findings().unfixed("only a table function takes SETTINGS among its arguments");
+    if (!list.child(Rule::Query)) continue;
+    const Node name = *call.first_child();
+    if (name.token_count() == 1 &&
+        (is_one_of(name, kAnywhere) || (in_table_function && is_one_of(name, kInTableFunctions))))
+      continue;
+    walker.findings().unfixed("a query as an argument needs brackets of its own, as in f((SELECT 1))");
+  }
 }
 
 // After a dot only COLUMNS in capitals is a matcher. Any other spelling calls the function `t.columns`.
@@ -61,14 +65,18 @@ bool gives_a_keyword_meaning(Node node) {
 
 void check_other_readings(Walker& walker) {
   const syntax::Tree& tree = walker.statement().tree();
+  std::vector<Node> enclosing;  // The table functions and queries around the node.
   for (uint32_t index = 1; index < tree.nodes.size(); ++index) {
     const Node node(tree, index);
+    while (!enclosing.empty() && tree.nodes[enclosing.back().index()].end_node <= index) enclosing.pop_back();
+    if (node.rule() == Rule::TableFunction || node.rule() == Rule::Select) enclosing.push_back(node);
+    constexpr std::array kCalls{Rule::FunctionCall, Rule::TableFunction, Rule::Engine, Rule::Method};
+    if (std::ranges::contains(kCalls, node.rule()))
+      check_arguments(walker, node, !enclosing.empty() && enclosing.back().rule() == Rule::TableFunction);
     if (node.rule() == Rule::Asterisk && !node.starts_with("*")) check_qualified_matcher(walker, node);
-    if (node.rule() == Rule::FunctionCall || node.rule() == Rule::TableFunction || node.rule() == Rule::Engine ||
-        node.rule() == Rule::Method)
-      check_bare_query(walker, node);
     if (node.rule() == Rule::Member && tree.is(node.end_token() - 1, "*"))
-      walker.findings().unfixed("ClickHouse reads .* after an expression as a plain *. Use untuple(), or give it an alias");
+      walker.findings().unfixed(
+          "ClickHouse reads .* after an expression as a plain *. Use untuple(), or give it an alias");
     if (gives_a_keyword_meaning(node)) walker.findings().statement().printing_may_differ = true;
   }
 }
