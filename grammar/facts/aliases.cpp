@@ -14,13 +14,6 @@ bool gives_a_list(Node lambda_part) {
                                                : expands(lambda_part);
 }
 
-// A call counts too, since the body of a SQL function can mention any name. So does an alias, which ends the search.
-bool mentions_a_name(Node node) {
-  if (node.rule() == Rule::ColumnReference) return bare_name(node).has_value();
-  return node.rule() == Rule::FunctionName || node.rule() == Rule::Table || node.rule() == Rule::Alias ||
-         std::ranges::any_of(node.children(), mentions_a_name);
-}
-
 }  // namespace
 
 Aliases::Aliases(const syntax::Tree& tree, const Parameters& parameters, Findings& findings) {
@@ -29,13 +22,20 @@ Aliases::Aliases(const syntax::Tree& tree, const Parameters& parameters, Finding
 }
 
 void Aliases::add_children(Node parent, const Parameters& parameters, Findings& findings) {
-  if (parent.rule() == Rule::TableExpression) return;
+  if (parent.rule() == Rule::TableExpression) {
+    for (const Node part : parent.children()) {
+      if (part.rule() != Rule::Table && part.rule() != Rule::Alias) continue;
+      findings.charge(sizeof(Definitions));
+      sources_.insert(part.tree().value(part.end_token() - 1));
+    }
+    return;
+  }
   const bool in_lambda = is_lambda(parent);
   Node previous = parent;
   for (const Node node : parent.children()) {
     if (parent.rule() == Rule::LambdaParameters) {
       findings.charge(sizeof(Definitions));
-      definitions_[node.value()].literal = false;
+      ++definitions_[node.value()].count;
     }
     const std::optional<Path> alias = node.rule() == Rule::Alias ? read_path(node, parameters) : std::nullopt;
     if (alias) {
@@ -46,9 +46,13 @@ void Aliases::add_children(Node parent, const Parameters& parameters, Findings& 
         aliases_by_name_.emplace(join(read_path(*name, parameters).value_or(Path{}), "."), alias->front());
       }
       if (const auto condition = foldable_condition(previous, parameters)) definitions.conditions.push_back(*condition);
-      definitions.literal = definitions.literal && !mentions_a_name(previous);
+      ++definitions.count;
       definitions.lambda = definitions.lambda || is_lambda(unwrap(previous));
       definitions.matcher = definitions.matcher || unwrap(previous).rule() == Rule::Asterisk;
+    }
+    if (parent.rule() == Rule::WithClause && node.rule() == Rule::Aliased) {
+      const auto name = node.child(Rule::Alias).and_then([&](Node given) { return read_path(given, parameters); });
+      if (name) definitions_[name->front()].with_item = {parent, node.end_token()};
     }
     hide_a_list_ = hide_a_list_ || (alias && expands(previous)) || (in_lambda && gives_a_list(node));
     previous = node;

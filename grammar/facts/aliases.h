@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,11 +17,17 @@ namespace chgate::grammar::facts {
 // analyzers, so a name counts as an alias wherever any definition of it exists.
 class Aliases {
  public:
+  // `WITH expression AS name`
+  struct WithItem {
+    Node with;
+    uint32_t end_token;
+  };
   // What all the definitions of one name have in them.
   struct Definitions {
     std::vector<Node> names;            // What it stands for, where that is a bare name.
     std::vector<Condition> conditions;  // Of the definitions that are conditionals.
-    bool literal = true;                // None mentions a name or calls a function.
+    size_t count = 0;
+    std::optional<WithItem> with_item;  // The last such definition.
     bool lambda = false;                // Some definition is a lambda.
     bool matcher = false;               // Some definition is `*` or COLUMNS(...).
   };
@@ -27,6 +35,8 @@ class Aliases {
   Aliases(const syntax::Tree& tree, const Parameters& parameters, Findings& findings);
   const Definitions* find(std::string_view name) const;
 
+  // Whether a table or a subquery in some FROM goes by this name.
+  bool names_a_source(std::string_view name) const { return sources_.contains(name); }
   // Whether some alias or lambda expands into several arguments.
   bool hide_a_list() const { return hide_a_list_; }
 
@@ -36,6 +46,7 @@ class Aliases {
 
   std::map<std::string, Definitions, std::less<>> definitions_;
   std::multimap<std::string, std::string> aliases_by_name_;  // `a AS b` is (a, b).
+  std::set<std::string, std::less<>> sources_;
   bool hide_a_list_ = false;
 };
 

@@ -46,12 +46,13 @@ void collect_source_names(Node node, SourceNames& names) {
   }
 }
 
-void collect_aliases(std::optional<Node> clause, const Parameters& parameters,
-                     std::set<std::string, std::less<>>& names) {
-  for (const Node item : clause ? clause->children() : Node::Children{}) {
-    const std::optional<Node> alias = item.rule() == Rule::Aliased ? item.child(Rule::Alias) : std::nullopt;
-    if (std::optional<Path> name = alias ? read_path(*alias, parameters) : std::nullopt) names.insert(name->front());
+// The SELECT around `place` that has this WITH clause. That of an outer SELECT is in sight only under
+// enable_global_with_statement = 1, which the gateway pins.
+std::optional<Node> select_with(Node with, const Place& place) {
+  for (const Enclosing* select = place.select ? place.withs : nullptr; select != nullptr; select = select->outer) {
+    if (select->node.first_child() == with) return select->node;
   }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -121,19 +122,23 @@ void InOperands::read_shorter_names(Node site, const Path& path, const Place& pl
   add_ambiguous(site, {database_of_ambiguous(place), path.back()}, false);
 }
 
-// An alias becomes the table of the same name where it is out of scope, and while it is being resolved itself.
+// An alias becomes the table of the same name where it is out of scope, and while it is being resolved itself. So it is
+// edited, unless its only definition is an earlier item of a WITH. Under the old analyzer an edit would change that
+// usual form: a subquery would be no set, and a column would get another name.
 void InOperands::read_alias(Node site, const std::string& name, const Aliases::Definitions& alias, const Place& place) {
   // In a stored expression it can be a function's parameter, and so stand for any table.
-  const bool may_be_plain = alias.names.empty() && place.storage != Storage::Expression;
-  const std::optional<Node> owner = may_be_plain ? select_that_defines(name, place) : std::nullopt;
+  const bool is_earlier_item = alias.count == 1 && alias.names.empty() && alias.with_item &&
+                               alias.with_item->end_token <= site.first_token() &&
+                               !walker_.aliases().names_a_source(name) && place.storage != Storage::Expression;
+  const std::optional<Node> owner = is_earlier_item ? select_with(alias.with_item->with, place) : std::nullopt;
   Object table{database_of_ambiguous(place), name};
-  if (!owner || (place.is_kept() && owner != place.select) || may_be_pasted_elsewhere(place, *owner))
+  if (!owner || (place.is_kept() && owner != place.select) || may_be_pasted_elsewhere(place, *owner) ||
+      place.aliased_from > owner->first_token()) {
     return add_ambiguous(site, std::move(table), false);
-
-  if (!alias.literal && place.aliased_from > owner->first_token()) return add_ambiguous(site, std::move(table), false);
+  }
   // Some releases qualify any name after IN when they store a query.
   if (place.is_stored() && !walker_.in_string()) return add_ambiguous(site, {std::string(place.database), name}, false);
-  if (!alias.literal && place.cte_from > owner->first_token()) {
+  if (place.cte_from > owner->first_token()) {
     walker_.findings().charge(sizeof(UseInCte) + table.database.size() + name.size());
     uses_in_ctes_.push_back({site, std::move(table), place.outermost_cte_from});
   }
@@ -153,26 +158,6 @@ void InOperands::read_column_or_table(const Site& site, Node name, const Path& p
   if (may_be_nested || may_be_a_column) return add_ambiguous(site.node, std::move(table), true);
   if (!bare || place.sources != nullptr) walker_.findings().add_possible_column(std::move(table));
   walker_.read_table(name, path, TableReference::Position::In, place);
-}
-
-// The WITH of an outer SELECT is in sight only under enable_global_with_statement = 1, which the gateway pins: no edit
-// keeps the meaning of an alias of a subquery under both analyzers.
-std::optional<Node> InOperands::select_that_defines(const std::string& alias, const Place& place) {
-  if (!place.select) return std::nullopt;
-  if (aliases_of(*place.select, *place.parameters).selected.contains(alias)) return place.select;
-  for (const Enclosing* select = place.withs; select != nullptr; select = select->outer) {
-    if (aliases_of(select->node, *place.parameters).with.contains(alias)) return select->node;
-  }
-  return std::nullopt;
-}
-
-const InOperands::SelectAliases& InOperands::aliases_of(Node select, const Parameters& parameters) {
-  const auto [entry, added] = aliases_.try_emplace(select.index());
-  if (added) {
-    collect_aliases(select.child(Rule::WithClause), parameters, entry->second.with);
-    collect_aliases(select.child(Rule::SelectClause), parameters, entry->second.selected);
-  }
-  return entry->second;
 }
 
 const SourceNames& InOperands::source_names(Node from) {

@@ -40,10 +40,6 @@ class InOperands {
     bool seeks_string = false;
     int steps_left = 0;
   };
-  struct SelectAliases {
-    std::set<std::string, std::less<>> with;
-    std::set<std::string, std::less<>> selected;
-  };
   // An alias that is used in a CTE, and is lost if its own definition leads into that CTE.
   struct UseInCte {
     Node site;
@@ -56,15 +52,12 @@ class InOperands {
   void read_shorter_names(Node site, const Path& path, const Place& place);
   void read_alias(Node site, const std::string& name, const Aliases::Definitions& alias, const Place& place);
   void read_column_or_table(const Site& site, Node name, const Path& path, const Place& place);
-  std::optional<Node> select_that_defines(const std::string& alias, const Place& place);
-  const SelectAliases& aliases_of(Node select, const Parameters& parameters);
   bool names_a_source(const std::string& name, const Place& place);
   bool may_qualify_a_column(const std::string& name, const Place& place);
   void add_ambiguous(Node site, Object table, bool by_schema);
 
   Walker& walker_;
   std::map<uint32_t, SourceNames> source_names_;  // By the index of the FROM clause.
-  std::map<uint32_t, SelectAliases> aliases_;     // By the index of the SELECT.
   std::vector<UseInCte> uses_in_ctes_;
   std::set<const Aliases::Definitions*> unfolded_aliases_;
 };

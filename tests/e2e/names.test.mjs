@@ -40,6 +40,9 @@ const attempts = [
   'WITH names AS (SELECT * FROM other), other AS (SELECT * FROM names) SELECT * FROM names',
   `WITH ['mine'] AS names SELECT '' UNION ALL SELECT ${leak('names')}`,
   `SELECT ${leak('names')} AS names`,
+  `WITH ${leak('names')} AS flag SELECT 'a' AS names UNION ALL SELECT flag`,
+  `WITH c AS (SELECT ${leak('names')} AS flag), (SELECT 'mine') AS names SELECT flag FROM c`,
+  `WITH (SELECT 'mine') AS names SELECT * FROM (SELECT ${leak('names')}) AS names`,
   `SELECT [lower('mine')] AS names, in_subquery(${leak('names')})`,
   `WITH ${leak('names')} AS flag, [flag] AS names SELECT names`,
   `WITH (SELECT flag FROM c) AS names, c AS (SELECT ${leak('names')} AS flag) SELECT names`,
@@ -183,6 +186,10 @@ test('an error quotes no view of a hidden database whose name is a number', asyn
 });
 
 const ordinary = [
+  'WITH (1, 3) AS wanted SELECT id FROM shop.orders WHERE id IN wanted ORDER BY id',
+  'WITH [1, NULL] AS wanted SELECT a IN wanted AS x, a NOT IN wanted AS y FROM scratch.pairs',
+  'WITH ((1, 1), (2, 2)) AS wanted SELECT count() FROM scratch.pairs WHERE (a, b) IN wanted',
+  'WITH (SELECT min(id) FROM shop.customers) AS wanted SELECT id FROM shop.orders WHERE id IN wanted ORDER BY id',
   'SELECT count() FROM scratch.pairs WHERE a NOT IN (b)',
   'SELECT a IN (b), a NOT IN b, nullIn(a, b) FROM scratch.pairs',
   "SELECT 'A1' IN items.sku, 'new' IN tags, 'new' NOT IN o.tags FROM shop.orders AS o ORDER BY id",
