@@ -38,6 +38,22 @@ struct Budget {
   }
 };
 
+// Whether a text passes the limit on lookahead depends on the parser's cache, which all calls share. So a text that
+// parsed for the decision can fail when it is parsed again, as for its record. This notices that on its own thread.
+class LookaheadWatch {
+ public:
+  bool saw_failure() const { return failures() != before_; }
+  static void note_failure() { ++failures(); }
+
+ private:
+  static size_t& failures() {
+    thread_local size_t count = 0;
+    return count;
+  }
+
+  size_t before_ = failures();
+};
+
 // The two safeguards that lie in the parser. Only tests turn one off, to show that the others hold without it.
 struct Safeguards {
   bool one_spelling = true;   // Off: tokens are forwarded as the caller wrote them.

@@ -52,7 +52,11 @@ std::optional<End> record_decision(StatementCall& current, Checked obstacle) {
 }
 
 End pass(StatementCall& current) {
-  if (auto end = record_decision(current, decide_and_check(current))) return std::move(*end);
+  const grammar::LookaheadWatch lookahead;
+  Checked obstacle = decide_and_check(current);
+  if (!obstacle && lookahead.saw_failure() && current.judgement.decision.verdict != policy::Verdict::Deny)
+    obstacle = Refusal{policy::Rule::Budget, "The statement passes the limit on lookahead. Write it more simply."};
+  if (auto end = record_decision(current, std::move(obstacle))) return std::move(*end);
   if (current.judgement.decision.verdict == policy::Verdict::DryRun) {
     std::string& reason = current.judgement.decision.if_executed.reason;
     reason = worded_for(current.call.context.caller, std::move(reason));

@@ -227,6 +227,7 @@ std::expected<Tree, SyntaxError> parse_tree(std::string_view sql, const Budget& 
   }
   std::optional<Parser> parser(std::in_place, sql, Prediction::Sll, budget, safeguards);
   auto first = parser->parse();
+  if (!first && parser->exhausted()) LookaheadWatch::note_failure();
   if (first || parser->failed_for_good()) return first;
 
   parser.emplace(sql, Prediction::Ll, budget, safeguards);

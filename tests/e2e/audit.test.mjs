@@ -352,3 +352,14 @@ test('an option masks every literal, and replay says what it could not decide', 
   assert.deepEqual(changed.map((row) => row.objects[0].name), ['customers', 'orders']);
   assert.deepEqual(undecided.map((row) => [row.sql, /masked/.test(row.why)]), [['SELECT toUInt8(?)', true]]);
 });
+
+test('a statement does not run if it parsed for its decision, but not again for its record', async (t) => {
+  // Each item adds to the parser's cache, which is emptied once it is full.
+  const item = (n) => `INTERVAL ${[...(512 + n).toString(2)].reduceRight((inner, bit) => (bit === '1' ? `[${inner}]` : `tuple(${inner})`), '1')} DAY`;
+  const padded = (count) => ({ sql: `WITH [${Array.from({ length: count }, (_, n) => item(n))}] AS pad SELECT 1` });
+  let count = 50;
+  while ((await run(['check', padded(count).sql])).status === 0) count = Math.ceil(count * 1.3);
+  const gateway = await connect(t, engine.tiered);
+  await gateway.json('query', padded(count >> 1));
+  assert.match(await gateway.error('query', padded(count)), /limit on lookahead.*rule: budget/);
+});

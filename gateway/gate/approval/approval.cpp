@@ -130,7 +130,9 @@ Outcome Approver::State::ask(const Subject& subject, const upstream::Target& tar
   const Digest schema = schema_digest(subject);
   if (!schema) return refused(schema.error());
   binding.schema = *schema;
+  const grammar::LookaheadWatch lookahead;
   const std::string form = question(subject, target, previewer.preview(subject).text, tickets.fingerprint(binding));
+  if (lookahead.saw_failure()) return refused("it passes the limit on lookahead, so write it more simply");
   if (context.peer.asks_by_retry) return input_required(binding, form);
   const auto answer = context.ask_client("elicitation/create", form, timeout);
   return answer ? conclude(subject, binding, *answer) : refused(abbreviate(answer.error(), 500));
