@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "grammar/reads/expression.h"
 #include "grammar/reads/nodes.h"
 #include "grammar/statement.h"
 #include "grammar/syntax/tree.h"
+#include "policy/setting_lists.h"
 
 namespace chgate::policy::guards {
 namespace {
@@ -42,6 +44,15 @@ bool reads_default_database(const std::string& sql, const grammar::Statement& st
   const std::string other = "_chgate_reader";
   const auto elsewhere = grammar::parse(sql, {.default_database = other});
   return !elsewhere || std::ranges::contains(elsewhere->objects, other, &grammar::Object::database);
+}
+
+// Such as additional_table_filters. A list of words, or a known label or delimiter, is no SQL.
+bool may_hold_sql(const grammar::Setting& setting) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_.,-").contains(static_cast<char>(c));
+  };
+  return (setting.is_kept || setting.name.starts_with("additional_")) && !setting_lists().text.contains(setting.name) &&
+         !std::ranges::all_of(setting.value.value_or(""), is_plain);
 }
 
 std::vector<ColumnInfo> declared_columns(Node root) {
@@ -94,7 +105,8 @@ Definition read_definition(const std::string& sql, const std::string& database, 
   const auto tree = grammar::syntax::parse_tree(sql);
   if (!statement || !tree) return {.understood = false};
 
-  Definition definition{.understood = statement->unfixed.empty() && statement->unscoped.empty(),
+  Definition definition{.understood = statement->unfixed.empty() && statement->unscoped.empty() &&
+                                      std::ranges::none_of(statement->settings, may_hold_sql),
                         .query_names = names_in_definition(*tree),
                         .names_in_strings = {statement->names_in_strings.begin(), statement->names_in_strings.end()},
                         .columns = declared_columns(Node(*tree)),

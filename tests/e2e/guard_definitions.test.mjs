@@ -1,4 +1,4 @@
-// What the ClickHouse user may not see must not count as absent: narrower grants never make the gateway show more.
+// Definitions that the gateway sees only in part. Narrower grants, above all, must never make it show more.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
@@ -66,6 +66,23 @@ test("a view that leaves its database open is followed only if it lies in the ca
   await engine.sql("CREATE VIEW shop.nearby AS SELECT id FROM merge('^plain$')", { database: 'shop' });
   await engine.sql("CREATE VIEW staging.named AS SELECT id FROM merge(shop, '^plain$')");
   assert.deepEqual(await rows('SELECT id FROM nearby UNION ALL SELECT id FROM staging.named'), [[7], [7]]);
+});
+
+test('a view is closed if one of its settings can hold SQL', async (t) => {
+  await engine.sql(`CREATE VIEW shop.filtered AS SELECT id FROM shop.plain
+    SETTINGS additional_table_filters = {'shop.plain': 'id IN (SELECT toUInt8(email) FROM shop.people)'}`);
+  await engine.sql("CREATE VIEW shop.tuned AS SELECT id FROM shop.plain SETTINGS max_threads = 1, join_algorithm = 'hash,full_sorting_merge', log_comment = 'a b'");
+  const { rows, error } = await asUser(t, 'default', 'people', 'rows = "id > 1"');
+  assert.match(await error('SELECT * FROM filtered'), /is closed/);
+  assert.deepEqual(await rows('SELECT * FROM tuned SETTINGS max_threads = 1'), [[7]]);
+});
+
+test('a statement cannot have the columns of a wide table written out without end', async (t) => {
+  await engine.sql(`CREATE TABLE shop.wide (${Array.from({ length: 300 }, (_, n) => `c${n} UInt8`)}) ENGINE = Memory`);
+  const { rows, error } = await asUser(t, 'default', 'wide', 'rows = "c0 > 1"');
+  const read = (list) => Array(70).fill(`SELECT ${list} FROM wide`).join(' UNION ALL ');
+  assert.match(await error(read('*')), /20000 columns of guarded tables/);
+  assert.deepEqual(await rows(read('c1')), []);
 });
 
 test('a materialized view with a mask is closed while its target is out of sight', async (t) => {
