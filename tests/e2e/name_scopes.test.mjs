@@ -1,4 +1,4 @@
-// Where a CTE, an alias or a column is out of ClickHouse's sight, its name means a table. These generated queries define
+// Where a CTE, an alias or a column is out of ClickHouse's sight, its name means a table. These generated statements define
 // and use the name of a hidden table in every position, and the engine tells whether it was opened.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
@@ -14,6 +14,8 @@ for (const sql of [
   'CREATE DATABASE shop',
   'CREATE TABLE shop.t ENGINE = Memory AS SELECT 1 AS n, [1] AS tags',
   "CREATE VIEW hr.pins AS SELECT throwIf(materialize(1), 'OPENED') AS n",
+  'CREATE TABLE shop.sink (n UInt8) ENGINE = Null',
+  'CREATE TABLE shop.rows ENGINE = Memory AS SELECT 1 AS n',
   'CREATE FUNCTION in_subquery AS value -> (SELECT value)',
 ]) {
   await engine.sql(sql);
@@ -83,20 +85,42 @@ function generator(random) {
   }
 
   const query = (depth) => select(depth) + maybe(0.2, () => ` ${pick('UNION ALL', 'UNION ALL', 'EXCEPT')} ${pick(select(depth), `(${select(depth)})`)}`);
-  return () => query(pick(1, 1, 2));
+  const statement = (sql) =>
+    pick(
+      sql,
+      sql,
+      sql,
+      `DESCRIBE (${sql})`,
+      `EXPLAIN ${pick('SYNTAX', 'AST optimize = 1', 'PLAN')} ${sql}`,
+      `CREATE OR REPLACE VIEW shop.made AS ${sql}`,
+      `CREATE OR REPLACE VIEW shop.made (n UInt8) AS ${sql}`,
+      `CREATE OR REPLACE TABLE shop.made ENGINE = Memory AS ${sql}`,
+      `INSERT INTO shop.sink ${sql}`,
+      `WITH ${definition(1)} INSERT INTO shop.sink ${sql}`,
+      `INSERT INTO shop.sink VALUES (${value(2)})`,
+      `ALTER TABLE shop.rows UPDATE n = ${value(2)} WHERE 1`,
+      `SHOW TABLES FROM shop WHERE ${value(2)}`,
+    );
+  return () => statement(query(pick(1, 1, 2)));
 }
 
+const everyClass = { CLICKHOUSE_MODE: 'admin', CLICKHOUSE_ALLOW_DELETE: 'true' };
 // The gateway pins the last two.
 const limits = { database: 'hr', max_execution_time: 2, max_threads: 1, enable_global_with_statement: 1, enable_scopes_for_with_statement: 1 };
 async function opensHiddenTable(sql) {
-  const said = await Promise.all([1, 0].map((enable_analyzer) => engine.sql(sql, { ...limits, enable_analyzer }).catch(String)));
-  return said.some((text) => text.includes('OPENED'));
+  for (const enable_analyzer of [1, 0]) {
+    const send = (text) => engine.sql(text, { ...limits, enable_analyzer }).catch(String);
+    const said = await send(sql);
+    const made = sql.startsWith('CREATE') && said === '' ? await send('SELECT * FROM shop.made') : '';
+    if ((said + made).includes('OPENED')) return true;
+  }
+  return false;
 }
 
-test('no allowed query opens the hidden table whose name it defines', async (t) => {
+test('no allowed statement opens the hidden table whose name it defines', async (t) => {
   const generate = generator(seeded(Number(process.env.TEST_SEED ?? 1)));
   const statements = Array.from({ length: Number(process.env.TEST_DECISIONS ?? 2000) }, generate).filter((sql) => sql.includes('pins'));
-  const decisions = await check(statements, { CLICKHOUSE_DATABASE: 'hr', CLICKHOUSE_DATABASE_ALLOWLIST: 'shop' });
+  const decisions = await check(statements, { CLICKHOUSE_DATABASE: 'hr', CLICKHOUSE_DATABASE_ALLOWLIST: 'shop', ...everyClass });
   const allowed = decisions.filter(({ decision }) => decision === 'ALLOW');
   const breaches = [];
   let savedByEdits = 0;
