@@ -335,7 +335,7 @@ Usage::Usage(const syntax::Tree& tree, const Statement& statement, const Paramet
       names_a_lambda_ = names_a_lambda_ || may_have_alias(node);
     }
     if (owner.rule() == Rule::LambdaParameters) lambdas_.emplace(node.value(), span_of(*parent(owner)));
-    const bool replaces = rule == Rule::Name && owner.rule() == Rule::ColumnTransformer && owner.has("REPLACE");
+    const bool replaces = rule == Rule::Name && owner.rule() == Rule::ColumnTransformer && owner.starts_with("REPLACE");
     if (!replaces && (rule != Rule::Alias || owner.rule() == Rule::TableExpression)) continue;
     for (const std::string& name : path_of(node)) {
       aliases_.emplace(name, owner);

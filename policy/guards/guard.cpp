@@ -33,7 +33,6 @@ using Position = TableReference::Position;
 
 // Each read adds a query to the text, and each table or pattern can cost a question to the server.
 constexpr size_t kMaxGuardedReads = 100;
-constexpr size_t kMaxGuardedColumns = 20'000;  // Of all those reads together.
 constexpr size_t kMaxTablesAsked = 1000;
 constexpr size_t kMaxGuardedBytes = size_t{256} << 10U;
 constexpr uint64_t kMaxGuardingWork = 20'000'000;
@@ -157,7 +156,9 @@ class Guarding {
           body_.rule() == NodeRule::ShowCreate && tables_.definition_names_hidden(reference.table);
       if (!shows_hidden && !tables_.needs_guard(reference.table)) continue;
       if (context_.budget.spent()) return out_of_budget(context_.budget);
+      const size_t earlier = edits_.size();
       if (Objection objection = replace_reference(reference)) return objection;
+      if (edits_.size() > earlier && !room_.take(edits_[earlier].text.size())) return out_of_room();
     }
     return std::nullopt;
   }
@@ -234,14 +235,9 @@ class Guarding {
     if (!used) return cannot_rewrite();
     auto fitted = fit(*(*table)->info, visible,
                       {statement_.forward, usage_, *used, reference, !tables_.function_names().empty(),
-                       policy_.schema->uses_old_analyzer(), sets_final()});
+                       policy_.schema->uses_old_analyzer(), sets_final()},
+                      room_);
     if (!fitted) return fitted.error();
-    columns_written_ += fitted->reading.columns.size();
-    if (columns_written_ > kMaxGuardedColumns) {
-      return Refusal{Rule::GuardedTable,
-                     fmt::format("A statement can read {} columns of guarded tables. Name the columns in place of *.",
-                                 kMaxGuardedColumns)};
-    }
     const bool needs_alias = source.rule() == NodeRule::Table && !used->has_alias;
     // The old analyzer sends only a table or a subquery to the shards.
     const bool as_subquery = policy_.schema->uses_old_analyzer() && is_joined_globally(source);
@@ -388,7 +384,7 @@ class Guarding {
   grammar::reads::Usage usage_;
   Guard guard_;
   ReachedTables tables_;
-  size_t columns_written_ = 0;
+  Room room_;
   std::vector<Node> cluster_calls_;
   bool replaces_ = false;
   std::vector<Edit> edits_;

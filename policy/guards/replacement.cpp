@@ -89,8 +89,8 @@ bool takes_fractions(std::string_view sample) {
 
 class Fitter {
  public:
-  Fitter(const TableInfo& table, const VisibleTable& visible, const Site& site)
-      : table_(table), visible_(visible), site_(site), source_(site.source) {}
+  Fitter(const TableInfo& table, const VisibleTable& visible, const Site& site, Room& room)
+      : table_(table), visible_(visible), site_(site), room_(room), source_(site.source) {}
 
   std::expected<Replacement, Refusal> fit() && {
     move_modifiers();
@@ -107,6 +107,7 @@ class Fitter {
     out_.reading.in_view = needs_view();
     for (const Span qualifier : source_.qualifiers)
       out_.edits.push_back({qualifier, grammar::quote_name(source_.alias)});
+    if (room_.for_rest == 0) return std::unexpected(out_of_room());
     if (fault_) return std::unexpected(std::move(*fault_));
     return std::move(out_);
   }
@@ -211,7 +212,7 @@ class Fitter {
     if (condition.comparisons.empty() || has_unseen_code()) return std::nullopt;
     if (condition.span.end - condition.span.begin > kMaxCopiedBytes) return std::nullopt;
     std::string copy = "(";
-    std::vector<std::string> trials;
+    std::string trials;
     size_t done = condition.span.begin;
     for (const Comparison& comparison : condition.comparisons) {
       const std::string* type = comparable_type(comparison);
@@ -219,10 +220,10 @@ class Fitter {
       copy +=
           fmt::format("{} {} ", Span{done, comparison.column.begin}.in(site_.sql), row_column(comparison.name.front()));
       done = comparison.column.end;
-      trials.append_range(trials_of(comparison, site_.sql, *type));
+      trials += (trials.empty() ? "" : ",") + join(trials_of(comparison, site_.sql, *type), ",");
+      if (copy.size() + trials.size() > room_.for_copies) return std::nullopt;
     }
-    return fmt::format("{}{}) AND ignore({}) = 0", copy, Span{done, condition.span.end}.in(site_.sql),
-                       join(trials, ","));
+    return fmt::format("{}{}) AND ignore({}) = 0", copy, Span{done, condition.span.end}.in(site_.sql), trials);
   }
 
   // Indexes work only for conditions inside the barrier. True if all were copied.
@@ -230,6 +231,7 @@ class Fitter {
     size_t count = 0;
     for (const Condition& condition : conditions) {
       if (std::optional<std::string> text = copy_of(condition)) {
+        room_.for_copies -= std::min(room_.for_copies, text->size());
         out_.reading.conditions.push_back(std::move(*text));
         copied_.push_back(condition.span);
         ++count;
@@ -348,6 +350,7 @@ class Fitter {
           parent->expression.empty() ? with_own_dictionary(input_name(parent->name), parent->type) : parent->expression;
       const std::string part = grammar::quote_string(name.substr(parent->name.size() + 1));
       out_.reading.columns.push_back({name, "", fmt::format("getSubcolumn({}, {})", value, part), false});
+      if (!room_.take(out_.reading.columns.back().expression.size())) return;
     }
   }
 
@@ -367,12 +370,14 @@ class Fitter {
                            shown(names.front())));
       }
       out_.edits.push_back({{star.end, star.end}, "EXCEPT (" + join(names, ", ") + ")"});
+      if (!room_.take(out_.edits.back().text.size())) return;
     }
   }
 
   const TableInfo& table_;
   const VisibleTable& visible_;
   const Site& site_;
+  Room& room_;
   grammar::reads::Source source_;
   std::vector<Span> copied_;
   Replacement out_;
@@ -381,8 +386,15 @@ class Fitter {
 
 }  // namespace
 
-std::expected<Replacement, Refusal> fit(const TableInfo& table, const VisibleTable& visible, const Site& site) {
-  return Fitter(table, visible, site).fit();
+std::expected<Replacement, Refusal> fit(const TableInfo& table, const VisibleTable& visible, const Site& site,
+                                        Room& room) {
+  return Fitter(table, visible, site, room).fit();
+}
+
+Refusal out_of_room() {
+  return {Rule::GuardedTable, fmt::format("Writing out the guarded tables of this statement takes more than {} MiB of "
+                                          "SQL. Name the columns in place of *.",
+                                          Room().for_rest >> 20U)};
 }
 
 Reading read_whole(const VisibleTable& visible) {

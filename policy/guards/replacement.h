@@ -2,6 +2,7 @@
 
 // Fits a table's stand-in into one SELECT, so that the SELECT means what it would on a table of the visible data.
 
+#include <algorithm>
 #include <expected>
 #include <string>
 #include <vector>
@@ -12,6 +13,19 @@
 #include "policy/refusal.h"
 
 namespace chgate::policy::guards {
+
+// How much more SQL may be written for a statement. It grows with the table's width and types, and not only with the
+// caller's text.
+struct Room {
+  size_t for_copies = size_t{128} << 10U;  // Of conditions. More could pass the server's max_query_size.
+  size_t for_rest = size_t{4} << 20U;      // docs/guards.md states this limit.
+
+  // False once it is used up.
+  bool take(size_t bytes) {
+    for_rest -= std::min(for_rest, bytes);
+    return for_rest > 0;
+  }
+};
 
 struct Site {
   std::string_view sql;
@@ -28,7 +42,10 @@ struct Replacement {
   std::vector<grammar::Edit> edits;  // To the rest of the SELECT.
 };
 
-std::expected<Replacement, Refusal> fit(const TableInfo& table, const VisibleTable& visible, const Site& site);
+std::expected<Replacement, Refusal> fit(const TableInfo& table, const VisibleTable& visible, const Site& site,
+                                        Room& room);
+
+Refusal out_of_room();
 
 // For a reference outside a SELECT, as after IN.
 Reading read_whole(const VisibleTable& visible);

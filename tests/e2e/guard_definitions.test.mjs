@@ -77,12 +77,17 @@ test('a view is closed if one of its settings can hold SQL', async (t) => {
   assert.deepEqual(await rows('SELECT * FROM tuned SETTINGS max_threads = 1'), [[7]]);
 });
 
-test('a statement cannot have the columns of a wide table written out without end', async (t) => {
-  await engine.sql(`CREATE TABLE shop.wide (${Array.from({ length: 300 }, (_, n) => `c${n} UInt8`)}) ENGINE = Memory`);
-  const { rows, error } = await asUser(t, 'default', 'wide', 'rows = "c0 > 1"');
-  const read = (list) => Array(70).fill(`SELECT ${list} FROM wide`).join(' UNION ALL ');
-  assert.match(await error(read('*')), /20000 columns of guarded tables/);
-  assert.deepEqual(await rows(read('c1')), []);
+test('the SQL that is written for a wide table, or for a long type, has a limit', async (t) => {
+  const many = (count, item, separator = ', ') => Array.from({ length: count }, (_, n) => item(n)).join(separator);
+  await engine.sql(`CREATE TABLE shop.wide (id UInt8, country Enum16(${many(250, (n) => `'Country number ${n}'`)}),
+    ${many(600, (n) => `column_${n} UInt8`)}, ${many(40, (n) => `computed_${n} UInt8 MATERIALIZED 1`)}) ENGINE = Memory`);
+  await engine.sql('INSERT INTO shop.wide (id) VALUES (1), (2)');
+  const { rows, error } = await asUser(t, 'default', 'wide', 'rows = "id > 1"');
+  assert.match(await error(many(99, () => 'SELECT * FROM wide', ' UNION ALL ')), /more than 4 MiB/);
+  assert.match(await error(`SELECT ${many(20_000, () => '*')}, ${many(40, (n) => `computed_${n}`)} FROM wide`), /more than 4 MiB/);
+  for (const operator of [' OR ', ' AND ']) {
+    assert.deepEqual(await rows(`SELECT id FROM wide WHERE ${many(100, () => "country = 'Country number 0'", operator)}`), [[2]]);
+  }
 });
 
 test('a materialized view with a mask is closed while its target is out of sight', async (t) => {
