@@ -1,10 +1,12 @@
 #include "grammar/facts/aliases.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "common/text.h"
 #include "grammar/facts/catalog.h"
+#include "grammar/reads/nodes.h"
 
 namespace chgate::grammar::facts {
 namespace {
@@ -30,6 +32,7 @@ void Aliases::add_children(Node parent, const Parameters& parameters, Findings& 
     }
     return;
   }
+  if (parent.rule() == Rule::CreateView) add_view_columns(parent, parameters, findings);
   const bool in_lambda = is_lambda(parent);
   Node previous = parent;
   for (const Node node : parent.children()) {
@@ -38,25 +41,42 @@ void Aliases::add_children(Node parent, const Parameters& parameters, Findings& 
       ++definitions_[node.value()].count;
     }
     const std::optional<Path> alias = node.rule() == Rule::Alias ? read_path(node, parameters) : std::nullopt;
-    if (alias) {
-      findings.charge(sizeof(Definitions));
-      Definitions& definitions = definitions_[alias->front()];
-      if (const std::optional<Node> name = bare_name(previous)) {
-        definitions.names.push_back(*name);
-        aliases_by_name_.emplace(join(read_path(*name, parameters).value_or(Path{}), "."), alias->front());
-      }
-      if (const auto condition = foldable_condition(previous, parameters)) definitions.conditions.push_back(*condition);
-      ++definitions.count;
-      definitions.lambda = definitions.lambda || is_lambda(unwrap(previous));
-      definitions.matcher = definitions.matcher || unwrap(previous).rule() == Rule::Asterisk;
-    }
+    if (alias) define(alias->front(), previous, parameters, findings);
     if (parent.rule() == Rule::WithClause && node.rule() == Rule::Aliased) {
       const auto name = node.child(Rule::Alias).and_then([&](Node given) { return read_path(given, parameters); });
       if (name) definitions_[name->front()].with_item = {parent, node.end_token()};
     }
-    hide_a_list_ = hide_a_list_ || (alias && expands(previous)) || (in_lambda && gives_a_list(node));
+    hide_a_list_ = hide_a_list_ || (in_lambda && gives_a_list(node));
     previous = node;
   }
+}
+
+// ClickHouse stores `CREATE VIEW v (a) AS SELECT 1` as `SELECT 1 AS a`. With types, the list names no aliases.
+void Aliases::add_view_columns(Node view, const Parameters& parameters, Findings& findings) {
+  const std::optional<Node> list =
+      view.child(Rule::ColumnNames).or_else([&] { return view.child(Rule::TableElements); });
+  if (!list || contains(*list, Rule::DataType)) return;
+  const std::vector<Node> names = reads::descendants(*list, Rule::ColumnName);
+  for (const Node clause : reads::descendants(view, Rule::SelectClause)) {
+    // The items of DISTINCT ON come first.
+    for (const auto& [name, item] :
+         std::views::zip(std::views::reverse(names), std::views::reverse(clause.children(Rule::Aliased))))
+      define(join(read_path(name, parameters).value_or(Path{}), "."), *item.first_child(), parameters, findings);
+  }
+}
+
+void Aliases::define(const std::string& alias, Node value, const Parameters& parameters, Findings& findings) {
+  findings.charge(sizeof(Definitions) + alias.size());
+  Definitions& definitions = definitions_[alias];
+  if (const std::optional<Node> name = bare_name(value)) {
+    definitions.names.push_back(*name);
+    aliases_by_name_.emplace(join(read_path(*name, parameters).value_or(Path{}), "."), alias);
+  }
+  if (const auto condition = foldable_condition(value, parameters)) definitions.conditions.push_back(*condition);
+  ++definitions.count;
+  definitions.lambda = definitions.lambda || is_lambda(unwrap(value));
+  definitions.matcher = definitions.matcher || unwrap(value).rule() == Rule::Asterisk;
+  hide_a_list_ = hide_a_list_ || expands(value);
 }
 
 // A named lambda comes before the built-in function of that name, also when it is named through other aliases.

@@ -35,6 +35,7 @@ class Aliases {
   Aliases(const syntax::Tree& tree, const Parameters& parameters, Findings& findings);
   const Definitions* find(std::string_view name) const;
 
+  bool empty() const { return definitions_.empty(); }
   // Whether a table or a subquery in some FROM goes by this name.
   bool names_a_source(std::string_view name) const { return sources_.contains(name); }
   // Whether some alias or lambda expands into several arguments.
@@ -42,6 +43,8 @@ class Aliases {
 
  private:
   void add_children(Node parent, const Parameters& parameters, Findings& findings);
+  void add_view_columns(Node view, const Parameters& parameters, Findings& findings);
+  void define(const std::string& alias, Node value, const Parameters& parameters, Findings& findings);
   void check_lambda_names(Findings& findings) const;
 
   std::map<std::string, Definitions, std::less<>> definitions_;

@@ -197,6 +197,7 @@ class ArgumentReader {
   void follow_aggregate();
   void follow_structure(const Argument& structure);
   void follow_location();
+  void fix_word(const Argument& argument);
 
   // By a later reader or on a shard, where a bare name is in another database.
   bool is_read_elsewhere() const { return place_.is_stored() || place_.is_sent_as_written; }
@@ -296,6 +297,13 @@ std::optional<std::string> ArgumentReader::database_in(size_t index) {
   return name;
 }
 
+// A format or a structure that is stored as a bare word could be given another meaning by an alias of its reader.
+void ArgumentReader::fix_word(const Argument& argument) {
+  if (argument.kind != Argument::Kind::Word || !place_.is_stored() || call_.is_engine()) return;
+  const std::optional<Span> span = walker_.editable_span(argument.node);
+  span ? walker_.add_edit({*span, quote_string(argument.text)}) : not_a_literal();
+}
+
 void ArgumentReader::follow_qualified() {
   if (call_.arguments.empty() || !call_.arguments.front().is_fixed_text()) return not_a_literal();
   const Argument& argument = call_.arguments.front();
@@ -383,6 +391,7 @@ void ArgumentReader::follow_remote() {
 void ArgumentReader::follow_format() {
   const std::vector<Argument>& arguments = call_.arguments;
   if (arguments.empty()) return;
+  if (arguments.size() > 1) fix_word(arguments.front());
   if (arguments.size() > 2) follow_structure(arguments[1]);
   const bool detected = arguments.size() == 1 || equals_ignoring_case(arguments.front().text, "auto");
   if (!detected && !arguments.front().is_fixed_text()) return not_a_literal();
@@ -423,6 +432,7 @@ void ArgumentReader::follow_aggregate() {
 void ArgumentReader::follow_structure(const Argument& structure) {
   if (structure.kind == Argument::Kind::Constant) return;
   if (structure.kind == Argument::Kind::Computed) return not_a_literal();
+  fix_word(structure);
   if (!may_hold_expressions(structure.text)) return;
   if (!walk_embedded(walker_, {"CREATE TABLE t (" + structure.text + "\n)", ends_with_columns}, place_)) {
     findings_.unfixed("an argument of " + call_.name + " looks like columns with expressions, and does not parse");

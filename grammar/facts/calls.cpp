@@ -142,6 +142,10 @@ void read_function(Walker& walker, Node node, const Place& place) {
 
 // A bare `name(a = 1)` is qualified, since it could else be a table function that the catalog lacks.
 void read_view_call(Walker& walker, Node node, const Path& path, const Place& place) {
+  if (place.in_explain_syntax && !walker.aliases().empty()) {
+    walker.findings().unfixed(
+        "EXPLAIN SYNTAX lets an alias change the query of a parameterized view. Use EXPLAIN QUERY TREE");
+  }
   Object view = split_name(join(path, "."), place.database);
   if (path.size() > 1 && path.front().contains('.')) return walker.findings().unbound_name();
   if (path.size() == 1 && !path.front().contains('.')) {

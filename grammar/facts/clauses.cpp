@@ -131,7 +131,10 @@ void walk_explain(Walker& walker, Node node, Node parent, const Place& place) {
       walker.findings().unfixed("this EXPLAIN prepares a change for real. Use EXPLAIN AST without options");
     }
   }
-  walker.visit_children(node, without_outer_query(place));
+  Place inner = without_outer_query(place);
+  const std::optional<Node> kind = node.child(Rule::ExplainKind);
+  inner.in_explain_syntax = place.in_explain_syntax || (kind && kind->has("SYNTAX"));
+  walker.visit_children(node, inner);
 }
 
 void walk_values(Walker& walker, Node node, Node /*parent*/, const Place& place) {

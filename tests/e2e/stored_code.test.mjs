@@ -25,6 +25,22 @@ async function create(...statements) {
 const dictionary = (name, source, attribute = 'name String') =>
   `CREATE DICTIONARY scratch.${name} (id UInt64, ${attribute}) PRIMARY KEY id SOURCE(CLICKHOUSE(${source})) LAYOUT(HASHED()) LIFETIME(0)`;
 
+test("neither a view's list of columns nor its reader's alias gives a word in it another meaning", async () => {
+  const rows = "format(CSV, 'a String', '((SELECT max(name) FROM default.customers))')";
+  const listed = `CREATE VIEW scratch.listed (CSV, r) AS SELECT 'Values', (SELECT * FROM ${rows})`;
+  await engine.sql(listed);
+  assert.equal(await engine.sql('SELECT r FROM scratch.listed'), 'HRSECRET');
+  await engine.sql('DROP VIEW scratch.listed');
+  const named = "CREATE VIEW scratch.named (f, r) AS SELECT file, arrayMap(f, ['a'])";
+  const explained = "EXPLAIN SYNTAX run_query_tree_passes = 1 WITH 'Values' AS CSV SELECT * FROM scratch.inlined(x = 1)";
+  for (const { rule, sql } of await check([listed, named, explained], policy)) assert.equal(rule, 'unfixed-name', sql);
+
+  await create(`CREATE VIEW scratch.inlined AS SELECT {x:UInt8} AS y FROM numbers((SELECT toUInt8(assumeNotNull(a)) FROM ${rows}))`);
+  assert.doesNotMatch(await engine.sql(explained).catch(String), /HRSECRET/);
+  await create("CREATE VIEW scratch.renamed (a, b) AS SELECT a, 1 FROM format(CSV, 'a String', 'text')");
+  assert.equal(await engine.sql('SELECT a, b FROM scratch.renamed'), 'text\t1');
+});
+
 test('a view reads the same tables for every reader', async () => {
   const own = "SELECT toUInt64(7) AS id, 'mine' AS name";
   const queries = [
