@@ -262,6 +262,9 @@ void ArgumentReader::follow() {
       return follow_location();
     case Shape::Outside:
       return findings_.add_external(ExternalAccess::Kind::Outside, call_.construct, call_.name);
+    case Shape::Internal:
+      return findings_.unscoped(abbreviate(call_.name, 100) +
+                                " is ClickHouse's own, and can read what a view computed. Leave it out");
     case Shape::In:
     case Shape::Opaque:
       return findings_.unfixed("the " + std::string(to_string(call_.construct)) + " " + call_.name +

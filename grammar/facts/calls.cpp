@@ -142,9 +142,9 @@ void read_function(Walker& walker, Node node, const Place& place) {
 
 // A bare `name(a = 1)` is qualified, since it could else be a table function that the catalog lacks.
 void read_view_call(Walker& walker, Node node, const Path& path, const Place& place) {
-  if (place.in_explain_syntax && !walker.aliases().empty()) {
+  if (place.in_expanding_explain && !walker.aliases().empty()) {
     walker.findings().unfixed(
-        "EXPLAIN SYNTAX lets an alias change the query of a parameterized view. Use EXPLAIN QUERY TREE");
+        "this EXPLAIN lets an alias change the query of a parameterized view. Use EXPLAIN QUERY TREE");
   }
   Object view = split_name(join(path, "."), place.database);
   if (path.size() > 1 && path.front().contains('.')) return walker.findings().unbound_name();
@@ -205,6 +205,7 @@ void walk_call(Walker& walker, Node node, Node parent, const Place& place) {
   Place inner = place;
   inner.calls = &call;
   if (walker.table_calls().contains(node.index())) inner.in_table_arguments = inner.is_sent_as_written = true;
+  if (is_call_of(node, "viewExplain")) inner.in_expanding_explain = true;
   walker.visit_children(node, inner);
 }
 
@@ -238,6 +239,7 @@ void walk_table_function(Walker& walker, Node node, Node parent, const Place& pl
     return walker.visit_children(node, inner);
   }
   if (!names_nothing(call->callee.shape)) inner.ctes = nullptr;
+  if (call->name == "viewExplain") inner.in_expanding_explain = true;
   // Anyone can write later into a table that is made of a table function.
   if (parent.rule() == Rule::TableSource) call->access = call->callee.access;
   if (call->callee.shape == Shape::Cluster) return walk_cluster_function(walker, node, *call, inner);

@@ -63,6 +63,7 @@ const Names kFunctions{
 std::optional<Callee> find_function_family(std::string_view name) {
   if (name.starts_with("dictGet") || name.starts_with("joinGet") || name.starts_with("naiveBayesClassifier"))
     return Callee{Qualified};
+  if (name.starts_with("__")) return Callee{Internal};
   const bool calls_a_model =
       name.size() > 2 && (name.starts_with("ai") || name.starts_with("AI")) && name[2] >= 'A' && name[2] <= 'Z';
   return calls_a_model ? std::optional(Callee{Outside}) : std::nullopt;

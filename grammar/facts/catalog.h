@@ -30,7 +30,8 @@ enum class Shape {
   File,           // (path, ...)
   Url,            // (url, ...)
   Outside,
-  Opaque,  // Picks its table in a way that the text does not show.
+  Opaque,    // Picks its table in a way that the text does not show.
+  Internal,  // Such as __getScalar(), which gives the result of any scalar subquery of the query by its hash.
 };
 
 struct Callee {

@@ -1,5 +1,8 @@
 // A statement's own clauses: its targets, its settings, and what reaches outside the server by its syntax alone.
 
+#include <algorithm>
+#include <array>
+
 #include "common/text.h"
 #include "grammar/facts/classify.h"
 #include "grammar/facts/rules.h"
@@ -133,12 +136,16 @@ void walk_explain(Walker& walker, Node node, Node parent, const Place& place) {
   }
   Place inner = without_outer_query(place);
   const std::optional<Node> kind = node.child(Rule::ExplainKind);
-  inner.in_explain_syntax = place.in_explain_syntax || (kind && kind->has("SYNTAX"));
+  inner.in_expanding_explain = place.in_expanding_explain || (kind && (kind->has("SYNTAX") || kind->has("AST")));
   walker.visit_children(node, inner);
 }
 
+// The rows of an asynchronous insert are read later, without the request's default database. A table's own setting can
+// make any insert such a one.
 void walk_values(Walker& walker, Node node, Node /*parent*/, const Place& place) {
-  walker.visit_children(node, without_outer_query(place));
+  Place inner = without_outer_query(place);
+  inner.is_sent_as_written = true;
+  walker.visit_children(node, inner);
 }
 
 void read_table_name(Walker& walker, Node node, Node parent, const Place& place) {
@@ -165,6 +172,27 @@ void read_target(Walker& walker, Node node, Node parent, const Place& place) {
                                (place.statement->rule() == Rule::AlterTable && parent.rule() != Rule::AlterTable);
   if (is_second_table && node.rule() == Rule::Table && node.sole_child()) walker.qualify(node, qualified_sql(*object));
   walker.add_reference(node, std::move(*object), TableReference::Position::Target, place);
+}
+
+// A merge stores such a default beside its siblings' lengths. If it is shorter, ClickHouse 26.7 reads past its end.
+void check_member_default(Walker& walker, Node command, Node /*parent*/, const Place& /*place*/) {
+  const std::optional<Node> column = command.child(Rule::ColumnDefinition);
+  const std::optional<Node> given = column ? column->child(Rule::ColumnDefault) : std::nullopt;
+  if (!given || given->has("ALIAS") || given->has("EPHEMERAL")) return;
+  const std::optional<Node> type = column->child(Rule::DataType);
+  const std::optional<Path> name = read_path(*column->first_child(), walker.context().parameters);
+  const bool is_dotted = !name || join(*name, ".").contains('.');
+  // SimpleAggregateFunction can wrap an array, and the geometric types are arrays too.
+  constexpr std::array kArrays{
+      "Array", "SimpleAggregateFunction", "Ring", "LineString", "MultiLineString", "Polygon", "MultiPolygon"};
+  const bool may_be_array = !type || std::ranges::any_of(kArrays, [&](const char* array) {
+    return equals_ignoring_case(type->value(), array);
+  });
+  if ((is_dotted && may_be_array) || (type && type->value() == "Nested")) {
+    walker.findings().unscoped(
+        "a default on a member of a Nested column can make ClickHouse show its memory. Add the member without one, and "
+        "fill it with UPDATE");
+  }
 }
 
 void read_setting(Walker& walker, Node node, Node parent, const Place& place) {

@@ -69,8 +69,8 @@ struct Place {
   // In a lambda, or in text that ClickHouse pastes into a query. Whoever uses it can bind any name, a function's too.
   bool rebindable = false;
   bool in_sql_function = false;
-  bool in_explain_syntax = false;   // There ClickHouse pastes the query of a parameterized view into the statement.
-  bool in_table_arguments = false;  // Of a table function, or in a VALUES table, which becomes one.
+  bool in_expanding_explain = false;  // There ClickHouse pastes the query of a parameterized view into the statement.
+  bool in_table_arguments = false;    // Of a table function, or in a VALUES table, which becomes one.
   // At any depth in those arguments. Beside a Distributed table, ClickHouse sends this text to the shards as it is, and
   // there a bare name is in another database.
   bool is_sent_as_written = false;

@@ -33,7 +33,8 @@ test("neither a view's list of columns nor its reader's alias gives a word in it
   await engine.sql('DROP VIEW scratch.listed');
   const named = "CREATE VIEW scratch.named (f, r) AS SELECT file, arrayMap(f, ['a'])";
   const explained = "EXPLAIN SYNTAX run_query_tree_passes = 1 WITH 'Values' AS CSV SELECT * FROM scratch.inlined(x = 1)";
-  for (const { rule, sql } of await check([listed, named, explained], policy)) assert.equal(rule, 'unfixed-name', sql);
+  const called = "SELECT * FROM viewExplain('EXPLAIN SYNTAX', '', (WITH 'Values' AS CSV SELECT * FROM scratch.inlined(x = 1)))";
+  for (const { rule, sql } of await check([listed, named, explained, called], policy)) assert.equal(rule, 'unfixed-name', sql);
 
   await create(`CREATE VIEW scratch.inlined AS SELECT {x:UInt8} AS y FROM numbers((SELECT toUInt8(assumeNotNull(a)) FROM ${rows}))`);
   assert.doesNotMatch(await engine.sql(explained).catch(String), /HRSECRET/);
