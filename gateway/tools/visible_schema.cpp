@@ -93,7 +93,7 @@ std::vector<policy::Mask> VisibleSchema::masks(const TableName& name) const {
   for (const Table& table : tables({name})) {
     const auto withheld = policy::guards::withheld_columns(*table, {storage_of(table)}, policy_);
     for (const policy::guards::ColumnInfo& column : table->columns) {
-      if (!withheld.contains(column.name) ||
+      if (!withheld.contains(column.name) || column.default_kind == "EPHEMERAL" ||
           policy::guards::hides_column(policy_, name.database, name.name, column.name))
         continue;
       masks.push_back(

@@ -53,7 +53,7 @@ class Guarding {
         policy_(policy),
         for_listing_(for_listing),
         usage_(tree, statement, context.parameters),
-        tables_(policy, context.default_database, for_listing, guard_) {}
+        tables_(policy, context, for_listing, guard_) {}
 
   std::expected<Guarded, Refusal> run() && {
     for (const auto step : {&Guarding::check_size, &Guarding::check_dependencies, &Guarding::replace_merges,

@@ -21,9 +21,9 @@ Refusal reaches_by_pattern(const std::string& database) {
                       database == "system" ? ", or one log as in merge('system', '^query_log')" : "")};
 }
 
-ReachedTables::ReachedTables(const Policy& policy, const std::string& default_database, bool for_listing, Guard& guard)
-    : policy_(policy), for_listing_(for_listing), guard_(guard) {
-  if (policy.schema) dependencies_.emplace(policy, *policy.schema, default_database);
+ReachedTables::ReachedTables(const Policy& policy, const grammar::Context& context, bool for_listing, Guard& guard)
+    : policy_(policy), budget_(context.budget), for_listing_(for_listing), guard_(guard) {
+  if (policy.schema) dependencies_.emplace(policy, *policy.schema, context.default_database);
 }
 
 bool ReachedTables::needs_guard(const grammar::Object& table) const {
@@ -75,6 +75,7 @@ std::expected<std::vector<TableName>, Refusal> ReachedTables::tables_to_check(
   }
   for (const auto& [database, pattern] : statement.table_patterns) {
     if (!has_restrictions(policy_) || is_system_database(database)) continue;
+    if (budget_.spent()) return std::unexpected(out_of_budget(budget_));
     const auto names = policy_.schema->names(database, pattern.empty() ? "^" : pattern);
     if (!names) return std::unexpected(catalogue_failed(names.error(), policy_));
     for (const std::string& name : *names) {

@@ -30,7 +30,7 @@ class ReachedTables {
   };
 
   // Notes in `guard` what applies to each table that is asked for.
-  ReachedTables(const Policy& policy, const std::string& default_database, bool for_listing, Guard& guard);
+  ReachedTables(const Policy& policy, const grammar::Context& context, bool for_listing, Guard& guard);
 
   // Fetches the statement's tables, and the SQL functions that it calls. Refuses if one of them is closed.
   Objection load(const grammar::Statement& statement, const grammar::reads::Usage& usage);
@@ -59,6 +59,7 @@ class ReachedTables {
   void note(const TableName& name, bool is_system, const Table& table);
 
   const Policy& policy_;
+  const grammar::Budget& budget_;
   bool for_listing_;
   Guard& guard_;
   std::optional<Dependencies> dependencies_;

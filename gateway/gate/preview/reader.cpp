@@ -40,7 +40,7 @@ Answer whole_rows_of(const clickhouse::Result& result) {
       Error{.kind = Error::Kind::Connection, .message = "ClickHouse's answer is too long for a preview"});
 }
 
-Error out_of_time() { return {.kind = Error::Kind::Timeout, .message = "the preview's time limit ran out"}; }
+Error out_of_time() { return {.kind = Error::Kind::Timeout, .message = "the time limit for these checks ran out"}; }
 
 Reader::Reader(const Subject& subject, clickhouse::Settings session)
     : subject_(subject),
