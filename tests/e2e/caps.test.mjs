@@ -41,6 +41,7 @@ test('no small read makes the gateway hold much, however its value grows as JSON
   const fours = Array.from({ length: 8 }, (_, n) => `(a${n}, a${n}, a${n}, a${n}) AS a${n + 1}`);
   for (const [sql, expected] of [
     [`SELECT ${nestedKeys} AS m`, /"rows":\[\]/],
+    [`WITH ${'map('.repeat(22)}'a'${', 1)'.repeat(22)} AS m SELECT ${Array(30).fill('m')}`, /"rows":\[\]/],
     ["SELECT toFixedString('a', 16000000) AS s", /\(16000000 bytes\)/],
     ["SELECT [toFixedString('a', 16000000)] AS s", /"rows":\[\]/],
     ["SELECT repeat(repeat('\\xff', 1000), 16000) AS s", /ff\.\.\. \(32000000 bytes\)/],

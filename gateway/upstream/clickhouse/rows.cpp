@@ -244,13 +244,16 @@ void RowReader::read_row(Cursor& input) {
   const size_t start = out.size();
   // The closing bracket needs a byte.
   const size_t max_size = options_.max_bytes != 0 ? options_.max_bytes - 1 : std::numeric_limits<size_t>::max();
-  // The debt keeps the work in proportion to the input, however many rows are clipped.
-  const size_t room_to_clip =
-      options_.max_cell_bytes != 0 ? start + kLongestClippedRow - std::min(clipping_debt_, kLongestClippedRow) : 0;
+  const size_t room_to_clip = options_.max_cell_bytes != 0 ? start + kLongestClippedRow : 0;
   const size_t input_size = input.left();
   if (options_.max_bytes != 0)
     input.set_allowance(kFreeHeldBytes + (kMostBytesPerJsonByte * std::min(options_.max_bytes, kLargestCap)));
   ValueWriter writer(input, out, std::max(max_size, room_to_clip), options_.style);
+  // Its limit keeps the work in proportion to the input, however many cells are clipped.
+  const auto debt = [&] {
+    const size_t discarded = clipping_debt_ + writer.discarded();
+    return discarded - std::min(discarded, kUsualJsonPerByte * (input_size - input.left()));
+  };
   std::vector<std::pair<Remark, size_t>> remarks;
   if (result_.row_count > 0) out += ',';
   for (size_t i = 0; i < types_.size(); ++i) {
@@ -260,6 +263,7 @@ void RowReader::read_row(Cursor& input) {
       out += prefixes_[i];
     }
     writer.write_cell(types_[i], options_.max_cell_bytes);
+    if (writer.discarded() > 0 && debt() > kLongestClippedRow) input.stop(Cursor::Stop::Full);
     if (writer.has_remarks()) [[unlikely]] {
       for (const Remark remark : writer.take_remarks()) remarks.emplace_back(remark, i);
     }
@@ -268,8 +272,7 @@ void RowReader::read_row(Cursor& input) {
   if (input.ok() && out.size() > max_size) input.stop(Cursor::Stop::Full);
   if (input.ok()) {
     ++result_.row_count;
-    clipping_debt_ += writer.discarded();
-    clipping_debt_ -= std::min(clipping_debt_, kUsualJsonPerByte * (input_size - input.left()));
+    clipping_debt_ = debt();
     remarks_.insert(remarks.begin(), remarks.end());
     return;
   }
