@@ -286,11 +286,13 @@ test('a change to very many objects is reported as not checked', async () => {
   assert.match(result.unknown.error, /more than 1000 objects or commands/);
 });
 
-test('an update whose values would repeat a long type very often is not tried', async () => {
+test('commands that would repeat a long type very often are not tried', async () => {
   const labels = Array.from({ length: 250 }, (_, index) => `'country_${index}' = ${index}`);
   await engine.sql(`CREATE TABLE shop.labelled (id UInt8, a Enum16(${labels})) ENGINE = MergeTree ORDER BY id AS SELECT 1, 1`);
-  const result = await preview(`ALTER TABLE labelled UPDATE a = 1 WHERE 1${', UPDATE a = 1 WHERE 1'.repeat(250)}`);
+  const result = await preview(`ALTER TABLE labelled UPDATE a = 1 WHERE 1${', UPDATE a = 1 WHERE 1'.repeat(600)}`);
   assert.equal(result.rows_affected, null);
-  assert.match(result.unknown.rows_affected, /too long to try/);
+  assert.match(result.unknown.rows_affected, /would be too long/);
+  const retyped = await preview(`ALTER TABLE labelled ${Array(600).fill('MODIFY COLUMN a Int8')}`);
+  assert.match(retyped.unknown.rows_affected, /would be too long/);
   assert.equal((await preview('ALTER TABLE labelled UPDATE a = 2 WHERE 1')).rows_affected, 1);
 });

@@ -109,6 +109,13 @@ Selection union_of(const std::vector<const Selection*>& parts) {
   return joined;
 }
 
+size_t size_of(const std::optional<JudgedRead>& read) {
+  if (!read) return 0;
+  size_t bytes = read->query.sql.size();
+  for (const auto& [name, value] : read->query.parameters) bytes += value.size();
+  return bytes;
+}
+
 void add_to(Count& sum, const Count& count) {
   for (const auto figure : {&Count::rows, &Count::parts, &Count::bytes}) {
     sum.*figure = sum.*figure && count.*figure ? std::optional(*(sum.*figure) + *(count.*figure)) : std::nullopt;
@@ -122,7 +129,14 @@ void add_to(Count& sum, const Count& count) {
 Counter::Counter(const Reader& reader, Catalog& catalog, std::vector<Selection> selections)
     : reader_(reader), selections_(std::move(selections)), own_(selections_.size()) {
   add_overlaps();
-  for (Selection& selection : selections_) tasks_.push_back(prepare(catalog, selection));
+  const size_t most_bytes = reader.most_query_bytes();
+  size_t kept_bytes = 0;
+  for (Selection& selection : selections_) {
+    const bool needs_query = selection.kind != Kind::Known && selection.kind != Kind::InlineData;
+    tasks_.push_back(needs_query && kept_bytes > most_bytes ? Task{.why_incomplete = std::string(kQueriesTooLong)}
+                                                            : prepare(catalog, selection));
+    kept_bytes += size_of(tasks_.back().count) + size_of(tasks_.back().trial);
+  }
   const auto pending =
       static_cast<size_t>(std::ranges::count_if(tasks_, [](const Task& task) { return task.count || task.trial; }));
   while (workers_.size() < std::min(pending, kMostWorkers)) {
@@ -149,7 +163,6 @@ void Counter::work(Selection& selection, Task& task) const {
     if (!answer && (is_about_a_value(answer.error()) || answer.error().code == kCannotConvertType))
       task.failure = answer.error().message;
   }
-  if (!task.why_incomplete.empty()) count = {.why_no_rows = task.why_incomplete};
 }
 
 // A row that two commands touch counts once.
@@ -221,6 +234,9 @@ Count Counter::total() const {
 
 void Counter::finish(const Count& inline_rows, Report& report) {
   for (std::future<void>& worker : std::exchange(workers_, {})) worker.get();
+  for (size_t i = 0; i < tasks_.size(); ++i) {
+    if (!tasks_[i].why_incomplete.empty()) selections_[i].effect.count = {.why_no_rows = tasks_[i].why_incomplete};
+  }
   for (size_t i = 0; i < own_; ++i) {
     Selection& selection = selections_[i];
     if (!report.error && !tasks_[i].failure.empty())

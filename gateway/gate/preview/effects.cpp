@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "common/text.h"
@@ -21,9 +22,6 @@ constexpr std::array<std::string_view, 7> kPlainStores{"Memory",          "Log",
 constexpr std::array<std::string_view, 7> kRowless{"View",        "Dictionary", "Null",          "Merge",
                                                    "Distributed", "Alias",      "GenerateRandom"};
 
-// Of all the values that updates assign. Each repeats its column's type, which can be long.
-constexpr size_t kMostTrialBytes = size_t{1} << 20U;
-
 bool stores_rows(const Definition& table) {
   if (table.engine == "MaterializedView") return table.destinations().empty();
   return table.has_parts() || std::ranges::contains(kPlainStores, table.engine);
@@ -31,6 +29,8 @@ bool stores_rows(const Definition& table) {
 
 Selection unknown(Selection selection, std::string reason) {
   selection.kind = Kind::Known;
+  std::string().swap(selection.sql);  // Unlike clear(), this frees them.
+  std::string().swap(selection.trial);
   selection.effect.count = {.why_no_rows = std::move(reason)};
   return selection;
 }
@@ -99,12 +99,13 @@ std::string expiry_condition(const std::vector<Change::Ttl>& rules) {
 class Selector {
  public:
   Selector(const Reader& reader, Catalog& catalog, const grammar::Outline& outline)
-      : reader_(reader), catalog_(catalog), outline_(outline) {}
+      : reader_(reader), catalog_(catalog), outline_(outline), most_bytes_(reader.most_query_bytes()) {}
 
-  void add(const Change& change);
+  void add_within_limit(const Change& change);
   std::vector<Selection> take() { return std::move(selections_); }
 
  private:
+  void add(const Change& change);
   Selection stored_rows(Action action, const Name& name, const Change& change);
   Selection lost_values(const Change& change);
   Selection duplicates(const Change& change);
@@ -119,7 +120,8 @@ class Selector {
   const grammar::Outline& outline_;
   std::vector<Selection> selections_;
   size_t updates_ = 0;
-  size_t trial_bytes_ = 0;
+  size_t most_bytes_;
+  size_t kept_bytes_ = 0;
 };
 
 // The rows of `name`, within the change's partition and predicate.
@@ -218,12 +220,14 @@ void Selector::add_update(const Change& change) {
   const size_t index = updates_++;
   if (rows.kind == Kind::Known || index >= outline_.updates.size()) return;
   std::vector<std::string> values;
+  size_t bytes = 0;
   for (const grammar::Outline::Assignment& assignment : outline_.updates[index]) {
     const auto column = catalog_.find(rows.effect.table)->column(assignment.column);
     if (!column) continue;
-    trial_bytes_ += values.emplace_back(cast(assignment.expression, column->type)).size();
-    if (trial_bytes_ > kMostTrialBytes) {
-      rows = unknown(rows, "its values and their types are too long to try. Split it");
+    bytes += values.emplace_back(cast(assignment.expression, column->type)).size();
+    if (kept_bytes_ + bytes > most_bytes_) {
+      kept_bytes_ += bytes;
+      rows = unknown(rows, std::string(kQueriesTooLong));
       return;
     }
   }
@@ -238,6 +242,16 @@ void Selector::add_materialization(const Change& change) {
   rows.trial = trial_of(rows, {cast(column->expression, column->type)});
   rows.is_only_a_trial = true;
   selections_.push_back(std::move(rows));
+}
+
+void Selector::add_within_limit(const Change& change) {
+  const size_t earlier = selections_.size();
+  add(change);
+  for (Selection& selection : selections_ | std::views::drop(earlier)) {
+    const size_t bytes = selection.sql.size() + selection.trial.size();
+    kept_bytes_ += bytes;
+    if (bytes > 0 && kept_bytes_ > most_bytes_) selection = unknown(std::move(selection), std::string(kQueriesTooLong));
+  }
 }
 
 void Selector::add(const Change& change) {
@@ -289,7 +303,7 @@ void Selector::add(const Change& change) {
 
 std::vector<Selection> select_effects(const Reader& reader, Catalog& catalog, const grammar::Outline& outline) {
   Selector selector(reader, catalog, outline);
-  for (const Change& change : reader.subject().judgement.statement.changes) selector.add(change);
+  for (const Change& change : reader.subject().judgement.statement.changes) selector.add_within_limit(change);
   return selector.take();
 }
 

@@ -77,11 +77,22 @@ std::chrono::milliseconds Reader::remaining() const {
   return std::chrono::duration_cast<std::chrono::milliseconds>(deadline_ - std::chrono::steady_clock::now());
 }
 
+size_t Reader::most_query_bytes() const {
+  const grammar::Statement& statement = subject_.judgement.statement;
+  size_t given = statement.forward.size() - statement.data_bytes;
+  for (const auto& [name, value] : subject_.base.parameters) given += value.size();
+  return (size_t{2} << 20U) + (4 * given);
+}
+
 std::expected<JudgedRead, std::string> Reader::judge(std::string_view sql, const std::string& database) const {
+  const grammar::Budget budget{.deadline = deadline_, .cancelled = subject_.base.cancelled};
+  if (budget.spent()) return std::unexpected(out_of_time().message);
   // Only a statement that was allowed to open files can pass that right on to its pieces.
   const policy::Target target{.opens_files = !subject_.judgement.decision.files.empty()};
   const policy::Judgement judgement = policy::parse_and_decide(
-      {sql, {.default_database = database, .parameters = subject_.base.parameters}, target}, subject_.policy);
+      {sql, {.default_database = database, .parameters = subject_.base.parameters, .budget = budget}, target},
+      subject_.policy);
+  if (budget.spent()) return std::unexpected(out_of_time().message);
   if (judgement.decision.verdict != policy::Verdict::Allow ||
       judgement.statement.statement_class != grammar::StatementClass::Read) {
     return std::unexpected("the query that would count them is refused: " + judgement.decision.reason);
@@ -97,9 +108,12 @@ JudgedRead Reader::read_of(const policy::Judgement& judgement, const std::string
   const policy::Decision& decision = judgement.decision;
   Query query{.sql = decision.forward,
               .effect = decision.needs_readonly_2 ? Query::Effect::ReadOutside : Query::Effect::Read,
-              .parameters = subject_.base.parameters,
               .settings = decision.settings,
               .database = database};
+  for (const grammar::Placeholder& placeholder : judgement.statement.placeholders) {
+    const auto given = subject_.base.parameters.find(placeholder.name);
+    if (given != subject_.base.parameters.end()) query.parameters.insert(*given);
+  }
   query.pinned.insert_range(decision.pinned);
   if (const auto profile = session_.empty() ? nullptr : server()) {
     // With readonly=1 in the profile, no setting can be given.

@@ -21,6 +21,7 @@ clickhouse::Error out_of_time();
 
 // For an answer whose size the caller decides: a short statement can make a type of any length.
 constexpr uint64_t kMostAnswerBytes = uint64_t{4} << 20U;
+constexpr std::string_view kQueriesTooLong = "the queries for all its commands would be too long. Split it";
 // Fails if the answer was cut.
 Answer whole_rows_of(const clickhouse::Result& result);
 
@@ -43,6 +44,8 @@ class Reader {
   // It may also see all of the table's columns and rows, so its definition and its size give nothing away.
   bool may_see_whole(const std::string& database, const std::string& table) const;
   std::chrono::milliseconds remaining() const;
+  // For all the SQL that a preview writes and keeps. Each command can repeat a long key, type or parameter.
+  size_t most_query_bytes() const;
   double share_of_time_left() const { return std::chrono::duration<double>(remaining()) / limit_; }
 
   // Null if it cannot be reached.
