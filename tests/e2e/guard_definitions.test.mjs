@@ -90,6 +90,23 @@ test('the SQL that is written for a wide table, or for a long type, has a limit'
   }
 });
 
+test('a table that is not loaded yet is guarded as it will be afterwards', async (t) => {
+  for (const sql of [
+    'CREATE DATABASE lazy ENGINE = Atomic SETTINGS lazy_load_tables = 1',
+    'CREATE TABLE lazy.t_stored (id UInt32, pin UInt32, copy UInt32 DEFAULT pin) ENGINE = MergeTree ORDER BY pin SAMPLE BY pin',
+    "CREATE TABLE lazy.t_merged (id UInt32, pin UInt32, copy UInt32) ENGINE = Merge(lazy, '^t_stored$')",
+    'INSERT INTO lazy.t_stored (id, pin) VALUES (1, 1234)',
+    'DETACH DATABASE lazy',
+    'ATTACH DATABASE lazy',
+  ]) {
+    await engine.sql(sql);
+  }
+  assert.equal(await engine.sql("SELECT DISTINCT engine FROM system.tables WHERE database = 'lazy'"), 'TableProxy');
+  const gateway = await connect(t, { ...engine.tiered, ...policyFile('[[roles.default.tables]]\nmatch = "lazy.t_*"\nhide = ["pin"]\n') });
+  assert.match(await gateway.error('query', { sql: 'SELECT id FROM lazy.t_stored SAMPLE 0.5' }), /SAMPLE could tell/);
+  assert.deepEqual((await gateway.json('query', { sql: 'SELECT * FROM lazy.t_merged' })).data, [{ id: 1, copy: 0 }]);
+});
+
 test('a materialized view with a mask is closed while its target is out of sight', async (t) => {
   const as = (user) => asUser(t, user, 'feed', 'mask = { email = "redact" }');
   assert.match(await (await as('narrow')).error('SELECT low FROM feed'), /out of the gateway's sight/);

@@ -78,6 +78,18 @@ std::string among(std::span<const Key> keys, std::string_view table_column) {
                      join({tables.begin(), tables.end()}, ", "));
 }
 
+// With lazy_load_tables, a table shows its engine and keys only in `engine_full` until it is first used. Without the
+// other keys the guards only take fewer shortcuts.
+void complete_unloaded(TableInfo& table) {
+  const std::string& full = table.engine_full;
+  table.engine = full.substr(0, full.find_first_of("( "));
+  constexpr std::string_view kSampleBy = " SAMPLE BY ";
+  const size_t lead = full.find(kSampleBy);
+  if (lead == std::string::npos) return;
+  const size_t start = lead + kSampleBy.size();
+  table.sampling_key = full.substr(start, full.rfind(" SETTINGS ") - start);
+}
+
 }  // namespace
 
 struct Cache {
@@ -219,6 +231,7 @@ class CachedSchema : public policy::guards::Schema {
     for (const auto& row : *rows) {
       TableInfo& table = found[{row.at(0), row.at(1)}];
       table = {{row[0], row[1]}, row.at(2), row.at(3), row.at(4), row.at(5), row.at(6), row.at(7)};
+      if (table.engine == "TableProxy") complete_unloaded(table);
       if (!policy::is_system_database(row[0]))
         table.definition = policy::guards::read_definition(row.at(8), row[0], row[1]);
     }
