@@ -129,6 +129,12 @@ test("a hidden view's error is withheld, however long the caller makes it", asyn
     assert.match(error, /Code: 6\. .* your scope/);
     assert.doesNotMatch(error, /HRSECRET|watcher/);
   }
+  const buffer = 'ENGINE = Buffer(scratch, inbox, 1, 0, 0, 0, 0, 0, 0)';
+  await engine.sql('CREATE TABLE scratch.held (body String) ENGINE = Buffer(scratch, inbox, 1, 999, 999, 999, 999, 9999, 9999)');
+  await gateway.json('execute', { sql: "INSERT INTO scratch.held VALUES ('Stack trace')" });
+  for (const sql of [`CREATE TABLE scratch.passing ${buffer} AS SELECT 'Stack trace' AS body`, 'OPTIMIZE TABLE scratch.held']) {
+    assert.match(await gateway.error('execute', { sql }), /Code: 6\. The rest is withheld/, sql);
+  }
   assert.match(await gateway.error('execute', { sql: 'INSERT INTO scratch.inbox (nope) VALUES (1)' }), /No such column nope/);
   await engine.sql('CREATE TABLE scratch.unwatched (n Int8) ENGINE = Memory');
   assert.match(await gateway.error('execute', { sql: "INSERT INTO scratch.unwatched SELECT toInt8('Stack')" }), /Cannot parse string 'Stack'/);
