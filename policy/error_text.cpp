@@ -93,8 +93,11 @@ std::string without_hints(std::string text, const Policy& policy) {
       at = begin;  // These words can come from the caller's statement, and the real hint before the `?`.
     } else {
       // The name can hold a `?` too.
-      const size_t last = end == text.size() ? end : text.rfind('?');
-      text.erase(at, std::min(text.find_first_not_of("?. ", last), text.size()) - at);
+      const size_t last = end == text.size() ? end : text.rfind('?') + 1;
+      // The punctuation before it goes too, or that would tell of a hidden table with a similar name.
+      const std::string_view before = std::string_view(text).substr(0, at);
+      if (before.ends_with(". ") || before.ends_with(": ")) at -= 2;
+      text.erase(at, last - at);
     }
   }
   return text;

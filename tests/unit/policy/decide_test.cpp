@@ -313,6 +313,8 @@ TEST(Errors, LoseHintsAndNamesFromOutsideTheScope) {
                            "Cannot drop shop.orders, because some tables depend on it: hr.salaries, `hr`.`salaries`"}) {
     EXPECT_THAT(filtered(text), ::testing::AllOf(Not(HasSubstr("salaries")), Not(HasSubstr("customers"))));
   }
+  EXPECT_EQ(filter_error("No table `a`: Maybe you meant hr.salaries?. (CODE)", world_policy()), "No table `a`. (CODE)");
+  EXPECT_EQ(filter_error("No table. Maybe you meant hr.salaries?: In scope", world_policy()), "No table: In scope");
   for (const char* text : {"Maybe you meant shop.orders?. (UNKNOWN_TABLE) (version 26.7.2.1)",
                            "Exception happened during execution of mutation 'mutation_5.txt'",
                            "Code: 1000, e.code() = 0, e.displayText() = Not found",
