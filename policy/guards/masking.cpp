@@ -175,7 +175,9 @@ class TableBuilder {
         column.type = text_type;
         return;
       case Mask::Kind::Last4:
-        column.expression = fmt::format("concat('***', if(lengthUTF8({0}) <= 4, '', rightUTF8({0}, 4)))", text);
+        // In binary data, a character could be any number of bytes.
+        column.expression =
+            fmt::format("concat('***', if(lengthUTF8({0}) <= 4, '', rightUTF8({0}, 4)))", "toValidUTF8(" + text + ")");
         column.type = text_type;
         return;
       case Mask::Kind::Sql:

@@ -107,6 +107,12 @@ test('a table that is not loaded yet is guarded as it will be afterwards', async
   assert.deepEqual((await gateway.json('query', { sql: 'SELECT * FROM lazy.t_merged' })).data, [{ id: 1, copy: 0 }]);
 });
 
+test('last4 gives no more of binary data than of text', async (t) => {
+  await engine.sql("CREATE TABLE shop.tokens ENGINE = Memory AS SELECT arrayJoin([unhex('4142434445808182838485868746'), 'Ærlighet på']) AS s");
+  const { rows } = await asUser(t, 'default', 'tokens', 'mask = { s = "last4" }');
+  assert.deepEqual(await rows('SELECT s FROM tokens'), [['***DE\ufffdF'], ['***t på']]);
+});
+
 test('a materialized view with a mask is closed while its target is out of sight', async (t) => {
   const as = (user) => asUser(t, user, 'feed', 'mask = { email = "redact" }');
   assert.match(await (await as('narrow')).error('SELECT low FROM feed'), /out of the gateway's sight/);
