@@ -26,6 +26,13 @@ clickhouse::Respellings respellings_of(const grammar::Statement& statement) {
   return respellings;
 }
 
+// Only after the error was filtered, which goes by how ClickHouse's own message starts.
+clickhouse::Error with_host(clickhouse::Error error, const std::string& host) {
+  if (!host.empty())
+    error.message.insert(0, "The statement did not finish on " + host + ". Other hosts may have applied it. ");
+  return error;
+}
+
 }  // namespace
 
 End forward(StatementCall& current) {
@@ -61,8 +68,9 @@ End forward(StatementCall& current) {
         clickhouse::Error{.message = "A column's name would show a guarded table's rules. Give it an alias."});
   }
   if (!result) {
-    current.recorder.failed(for_trail(result.error(), judgement, current.policy));
-    return current.for_caller(without_views_text(current, std::move(result.error())));
+    current.recorder.failed(
+        with_host(for_trail(result.error(), judgement, current.policy), result.error().failed_host));
+    return with_host(current.for_caller(without_views_text(current, result.error())), result.error().failed_host);
   }
   current.recorder.succeeded(result->row_count, result->rows.size(), result->rows_written,
                              result->cut != clickhouse::Result::Cut::No);

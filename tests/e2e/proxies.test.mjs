@@ -230,6 +230,12 @@ test('a statement that failed on one host of a cluster is not reported as done',
   assert.match(await gateway.error('execute', create), /did not finish on "two".*It exists/);
   second = 'NULL, NULL';
   assert.match(await gateway.error('execute', create), /did not finish on "two".*later/);
+
+  const scoped = await connect(t, via(proxy, { CLICKHOUSE_MODE: 'read-write', CLICKHOUSE_DATABASE_ALLOWLIST: 'scratch' }));
+  second = "6, 'Code: 6. DB::Exception: Cannot parse string SECRET: while pushing to view hr.watcher. (CANNOT_PARSE_TEXT)'";
+  const error = await scoped.error('execute', create);
+  assert.match(error, /did not finish on "two".*outside your scope/);
+  assert.doesNotMatch(error, /SECRET/);
 });
 
 test('a password in the URL may hold a comma, an @ or an encoded #', async (t) => {

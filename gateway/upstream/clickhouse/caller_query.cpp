@@ -71,10 +71,9 @@ std::optional<Error> failure_on_a_host(const Result& result) {
     };
     if (field("status") == 0 || field("status") == "OK") continue;
     const Json error = field("error");
-    return Error{.message =
-                     fmt::format("The statement did not finish on {}. Other hosts may have applied it. {}",
-                                 to_text(field("host").is_null() ? field("replica") : field("host")),
-                                 error.is_string() ? error.get<std::string>() : "That host may still run it later.")};
+    // It gets no code, as some codes would have the statement sent again.
+    return Error{.message = error.is_string() ? error.get<std::string>() : "That host may still run it later.",
+                 .failed_host = to_text(field("host").is_null() ? field("replica") : field("host"))};
   }
   return std::nullopt;
 }

@@ -121,6 +121,7 @@ struct Error {
   Kind kind = Kind::Server;
   std::optional<int> code;  // ClickHouse's.
   std::string message;      // Names the cause. Not yet filtered for the caller's scope.
+  std::string failed_host;  // With ON CLUSTER, if the message is that of one host.
 };
 
 // A server as one account sees it.
