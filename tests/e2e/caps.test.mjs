@@ -42,6 +42,7 @@ test('no small read makes the gateway hold much, however its value grows as JSON
   for (const [sql, expected] of [
     [`SELECT ${nestedKeys} AS m`, /"rows":\[\]/],
     [`WITH ${'map('.repeat(22)}'a'${', 1)'.repeat(22)} AS m SELECT ${Array(30).fill('m')}`, /"rows":\[\]/],
+    [`WITH defaultValueOfTypeName('Tuple(${Array(10).fill('Geometry')})') AS a0, ${fours.slice(0, 6)} SELECT a6 LIMIT 0`, /"rows":\[\]/],
     ["SELECT toFixedString('a', 16000000) AS s", /\(16000000 bytes\)/],
     ["SELECT [toFixedString('a', 16000000)] AS s", /"rows":\[\]/],
     ["SELECT repeat(repeat('\\xff', 1000), 16000) AS s", /ff\.\.\. \(32000000 bytes\)/],
@@ -55,6 +56,14 @@ test('no small read makes the gateway hold much, however its value grows as JSON
     assert.match((await gateway.call('query', { sql })).text, expected, sql);
     assert.ok(sanitized || peakMiB(gateway.pid) - before < 80, `${peakMiB(gateway.pid) - before} MiB for ${sql}`);
   }
+});
+
+test('the answer to a change is cut too', async (t) => {
+  await engine.sql("ALTER TABLE scratch.notes UPDATE body = body WHERE 1", { mutations_sync: 1 });
+  const gateway = await connect(t, { ...engine.tiered, CLICKHOUSE_MODE: 'admin' });
+  const { text } = await gateway.call('execute', { sql: "KILL MUTATION WHERE database = 'scratch' AND arrayJoin(range(300000)) >= 0 TEST" });
+  assert.ok(text.length > 2 ** 20 && text.length < 5 * 2 ** 20, String(text.length));
+  assert.match(text.slice(-600) + text.slice(0, 600), /"truncatedAtMaxRows":true|cut|cap/);
 });
 
 for (const user of ['default', 'one', 'two']) {

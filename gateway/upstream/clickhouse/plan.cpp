@@ -156,7 +156,12 @@ class Planner {
         .shorten_names = !query_.own,
         .max_cell_bytes = query_.abridging.max_cell_bytes,
         .respellings = query_.respellings};
-    if (plan_.is_change) return;
+    if (plan_.is_change) {
+      // ON CLUSTER gives a row for each host, and all are needed. KILL gives as many as its condition makes.
+      constexpr uint64_t kLeastForChange = uint64_t{4} << 20U;
+      if (query_.max_bytes != 0) plan_.rows.max_bytes = std::max(query_.max_bytes, kLeastForChange);
+      return;
+    }
     const uint64_t result_rows = throws(value("result_overflow_mode")) ? 0 : plan_.number("max_result_rows", profile_);
     plan_.silent_row_limit = lower_limit(result_rows, plan_.number("limit", profile_));
     plan_.rows.max_rows = lower_limit(query_.max_rows, plan_.silent_row_limit);

@@ -65,7 +65,11 @@ std::optional<Type> plain(std::string_view name) {
   if (const auto found = kPlain.find(name); found != kPlain.end()) {
     return Type{.kind = found->second.first, .width = found->second.second};
   }
-  if (const std::string_view shape = geometry_type(name); !shape.empty()) return parse_type(shape);
+  if (const std::string_view shape = geometry_type(name); !shape.empty()) {
+    thread_local std::map<std::string_view, Type> shapes;
+    if (!shapes.contains(shape)) shapes.emplace(shape, parse_type(shape).value());
+    return Type{.kind = Kind::Shape, .shape = &shapes.at(shape)};
+  }
   if (name.starts_with("Interval")) return plain("Int64");
   return std::nullopt;
 }

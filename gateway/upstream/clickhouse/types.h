@@ -38,6 +38,7 @@ struct Type {
     Variant,
     Dynamic,
     Object,  // The type JSON.
+    Shape,   // Such as Polygon.
   };
   Kind kind = Kind::Nothing;
   uint64_t width = 0;  // In bytes, where that is fixed.
@@ -46,6 +47,7 @@ struct Type {
   std::vector<Type> parts;
   std::vector<std::string> names;  // Of `parts`: a named tuple's elements, or an Object's typed paths.
   std::map<int, std::string> labels;
+  const Type* shape = nullptr;  // What a Shape stands for. All share it, as a short name stands for a large tree.
 };
 
 // An Object's paths are sorted, so that each of a value's paths is found quickly.

@@ -75,6 +75,8 @@ void ValueWriter::write(const Type& type) {
       return write_array(type);
     case Kind::Tuple:
       return write_tuple(type);
+    case Kind::Shape:
+      return write(*type.shape);
     case Kind::Variant:
       return write_variant(type);
     case Kind::Map:
