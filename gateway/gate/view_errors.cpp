@@ -7,6 +7,7 @@
 
 #include "common/text.h"
 #include "gateway/gate/preview/reader.h"
+#include "gateway/upstream/clickhouse/result_receiver.h"
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
 #include "policy/scope.h"
@@ -49,9 +50,8 @@ bool may_feed_hidden_view(StatementCall& current, bool directly) {
 
 clickhouse::Error without_views_text(StatementCall& current, clickhouse::Error error) {
   const grammar::Statement& statement = current.judgement.statement;
-  constexpr std::string_view kLead = "Code: ";
-  if (!error.failed_host.empty() && error.message.starts_with(kLead))
-    error.code = parse_number<int>(error.message.substr(kLead.size(), error.message.find('.') - kLead.size()));
+  if (!error.failed_host.empty() && error.message.starts_with("Code: "))
+    error.code = clickhouse::code_in(error.message);
   if (!policy::changes_something(statement) || !policy::hides_objects(current.policy) ||
       error.kind != clickhouse::Error::Kind::Server || !error.code)
     return error;

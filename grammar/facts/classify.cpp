@@ -12,14 +12,6 @@ using enum StatementClass;
 
 constexpr std::string_view kLossyCodec = "SZ3";
 
-// What a column's name has up to its first dot. Nothing if a parameter leaves that open.
-std::optional<std::string> nested_prefix(Node column) {
-  return read_path(column, {}).transform([](const Path& path) {
-    const std::string name = join(path, ".");
-    return name.substr(0, name.find('.') + 1);
-  });
-}
-
 // The first member of a Nested column writes the lengths of all. Once that is a new one, a merge can cut the others to
 // the length of a default.
 bool may_change_first_member(Node command) {
@@ -159,6 +151,13 @@ Noun noun_in(Node statement) {
 }
 
 }  // namespace
+
+std::optional<std::string> nested_prefix(Node column) {
+  return read_path(column, {}).transform([](const Path& path) {
+    const std::string name = join(path, ".");
+    return name.substr(0, name.find('.') + 1);
+  });
+}
 
 bool replaces(Node create) {
   const std::optional<Node> verb = create.child(Rule::CreateVerb);

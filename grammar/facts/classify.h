@@ -15,4 +15,7 @@ bool replaces(Node create);
 // A view with REFRESH ... TO and no APPEND replaces all the rows of its target.
 bool overwrites_target(Node view);
 
+// What a column's name has up to its first dot. Nothing if a parameter leaves that open.
+std::optional<std::string> nested_prefix(syntax::Node column);
+
 }  // namespace chgate::grammar::facts

@@ -180,8 +180,8 @@ void check_member_default(Walker& walker, Node command, Node /*parent*/, const P
   const std::optional<Node> given = column ? column->child(Rule::ColumnDefault) : std::nullopt;
   if (!given || given->has("ALIAS") || given->has("EPHEMERAL")) return;
   const std::optional<Node> type = column->child(Rule::DataType);
-  const std::optional<Path> name = read_path(*column->first_child(), walker.context().parameters);
-  const bool is_dotted = !name || join(*name, ".").contains('.');
+  const std::optional<std::string> prefix = nested_prefix(*column->first_child());
+  const bool is_dotted = !prefix || !prefix->empty();
   // SimpleAggregateFunction can wrap an array, and the geometric types are arrays too.
   constexpr std::array kArrays{
       "Array", "SimpleAggregateFunction", "Ring", "LineString", "MultiLineString", "Polygon", "MultiPolygon"};

@@ -189,8 +189,7 @@ void Dependencies::follow(const Entry& entry, std::set<Key>& seen, Reached& reac
     if (!next.info || !seen.emplace(table.database, table.name).second) return;
     reached.all.push_back(next.info);
     // What leads here, such as a view with a DEFINER, can read with other rights than the user's.
-    const bool is_open = is_opened(table) && !is_guarded(policy_, table.database, table.name);
-    reached.unknown = reached.unknown || (next.may_match_unlisted && !is_open);
+    reached.unknown = reached.unknown || (next.may_match_unlisted && !is_opened_whole(table));
     if (is_system_database(table.database)) {
       reached.unknown = reached.unknown || !is_impersonal(policy_, table.database, table.name);
     } else if (is_guarded(policy_, table.database, table.name)) {
@@ -214,6 +213,10 @@ bool Dependencies::is_opened(const TableName& table) const {
   return std::ranges::any_of(rules_for(policy_, table.database, table.name), [](const TableRule* rule) {
     return !rule->match.name.contains('*') || !restricts(*rule);
   });
+}
+
+bool Dependencies::is_opened_whole(const TableName& table) const {
+  return is_opened(table) && !is_guarded(policy_, table.database, table.name);
 }
 
 // Whether each of its rows is a row of a table that it reads, and each column means what it does there.
@@ -249,9 +252,7 @@ bool Dependencies::has_rules_of(const TableInfo& table, const TableInfo& base) c
 bool Dependencies::is_covered(const TableInfo& table, const Reached& reached) const {
   const auto is_safe_step = [this](const auto& step) {
     const auto& [database, name] = step->name;
-    const bool is_open =
-        is_system_database(database) || (is_opened(step->name) && !is_guarded(policy_, database, name));
-    if (is_open || is_pass_through(*step)) return true;
+    if (is_system_database(database) || is_opened_whole(step->name) || is_pass_through(*step)) return true;
     std::set<Key> seen{{database, name}};
     Reached beyond;
     follow(entries_.at({database, name}), seen, beyond);

@@ -64,6 +64,7 @@ class Dependencies {
   std::expected<Entry, Refusal> entry_for(const Definition& definition);
   void follow(const Entry& entry, std::set<Key>& seen, Reached& reached) const;
   bool is_opened(const TableName& table) const;
+  bool is_opened_whole(const TableName& table) const;
   Objection fetch_functions();
   bool is_pass_through(const TableInfo& table) const;
   bool has_rules_of(const TableInfo& table, const TableInfo& base) const;

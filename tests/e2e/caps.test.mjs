@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { after, test } from 'node:test';
 
-import { baseEnv, startEngine, until } from './support/engine.mjs';
+import { sanitized, startEngine, until } from './support/engine.mjs';
 import { connect } from './support/gateway.mjs';
 import { restrictedUsers, untilRunning } from './support/upstream.mjs';
 
@@ -33,7 +33,6 @@ async function gatewayAs(t, user, env = {}) {
     failure: (query) => gateway.error('run_query', { query }),
   };
 }
-const sanitized = Object.keys(baseEnv).some((name) => name.endsWith('SAN_OPTIONS'));
 const peakMiB = (pid) => /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
 
 test('no small read makes the gateway hold much, however its value grows as JSON', async (t) => {

@@ -9,7 +9,7 @@ import { after, test } from 'node:test';
 import Ajv from 'ajv';
 import Ajv2020 from 'ajv/dist/2020.js';
 
-import { baseEnv, program, root, scratchFolder, startEngine, until } from './support/engine.mjs';
+import { baseEnv, program, root, sanitized, scratchFolder, startEngine, until } from './support/engine.mjs';
 import { connect, jsonLines, run, start } from './support/gateway.mjs';
 
 const engine = await startEngine();
@@ -186,8 +186,6 @@ test('requests in a plain file are answered too', () => {
   const replies = execFileSync(program, options).trim().split('\n');
   assert.deepEqual(replies.map((line) => JSON.parse(line).id).sort(), [1, 2, 3]);
 });
-
-const sanitized = Object.keys(baseEnv).some((name) => name.endsWith('SAN_OPTIONS'));
 
 test('every call is answered when the system allows no more threads', { skip: sanitized }, async (t) => {
   const { child, replies, ask, send } = open(t);

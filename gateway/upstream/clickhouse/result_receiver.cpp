@@ -13,14 +13,6 @@ namespace {
 constexpr size_t kWorthDraining = size_t{256} << 10U;
 constexpr size_t kMaxTextBytes = size_t{1} << 20U;
 
-std::optional<int> code_in(std::string_view message) {
-  constexpr std::string_view kLead = "Code: ";
-  const size_t lead = message.find(kLead);
-  if (lead == std::string_view::npos) return std::nullopt;
-  message.remove_prefix(lead + kLead.size());
-  return parse_number<int>(message.substr(0, message.find_first_of(".,")));
-}
-
 // WRONG_PASSWORD, REQUIRED_PASSWORD and AUTHENTICATION_FAILED. UNKNOWN_USER is about a user that a statement names.
 bool is_login_failure(int code) { return code == 193 || code == 194 || code == 516; }
 
@@ -46,6 +38,14 @@ std::unexpected<Error> server_error(std::string message) {
 }
 
 }  // namespace
+
+std::optional<int> code_in(std::string_view message) {
+  constexpr std::string_view kLead = "Code: ";
+  const size_t lead = message.find(kLead);
+  if (lead == std::string_view::npos) return std::nullopt;
+  message.remove_prefix(lead + kLead.size());
+  return parse_number<int>(message.substr(0, message.find_first_of(".,")));
+}
 
 void ResultReceiver::on_head(Head head) {
   head_ = std::move(head);

@@ -9,6 +9,9 @@
 
 namespace chgate::clickhouse {
 
+// The number after "Code: " in an error of ClickHouse's.
+std::optional<int> code_in(std::string_view message);
+
 // Receives one response, and says what it amounts to.
 class ResultReceiver : public Receiver {
  public:

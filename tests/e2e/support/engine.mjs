@@ -174,3 +174,6 @@ async function startOwnEngine({ users = '', profiles = '', roles = '', config = 
     },
   };
 }
+
+/** Whether the program runs under a sanitizer, which changes its use of memory. */
+export const sanitized = Object.keys(baseEnv).some((name) => name.endsWith('SAN_OPTIONS'));
