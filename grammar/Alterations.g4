@@ -63,7 +63,7 @@ applyPending : ('APPLY' ('DELETED' 'MASK' | 'PATCHES') | 'REWRITE' 'PARTS') inPa
 
 partition : 'PARTITION' ('ID' (STRING | parameter) | 'ALL' | partitionValue_) | 'PART' (STRING | parameter) ;
 partitionValue_ : ('-' | '+')? (literal | parameter | parenthesized | array | specialCall | functionCall | functionCall_aliasing) castSuffix* ;
-inPartition : 'IN' partition ;
+inPartition : ('IN' | IN_BEFORE_PARTITION) partition ;
 
 dropPartition : ('DROP' | 'DETACH') partition ;
 dropDetachedPartition : 'DROP' 'DETACHED' partition ;

@@ -6,7 +6,9 @@ grammar ClickHouse;
 
 import Names, Expressions, Queries, Inserts, Tables, Definitions, Alterations, Inspection, Access, Operations;
 
-tokens { WORD, QUOTED_NAME, NUMBER, STRING, TRAILING_COMMA, WITH_BEFORE_INSERT, ALIASING_FUNCTION, DATA, BAD }
+tokens {
+    WORD, QUOTED_NAME, NUMBER, STRING, TRAILING_COMMA, WITH_BEFORE_INSERT, IN_BEFORE_PARTITION, ALIASING_FUNCTION, DATA, BAD
+}
 
 root : statement ('PARALLEL' 'WITH' statement)* ';'* EOF ;
 

@@ -14,7 +14,7 @@ name_aliasing : ALIASING_FUNCTION ;
 
 // Any word or quoted name that the rules below and `name` do not list.
 ordinaryWord_
-    : ~( NUMBER | STRING | TRAILING_COMMA | WITH_BEFORE_INSERT | ALIASING_FUNCTION | DATA | BAD
+    : ~( NUMBER | STRING | TRAILING_COMMA | WITH_BEFORE_INSERT | IN_BEFORE_PARTITION | ALIASING_FUNCTION | DATA | BAD
        | '(' | ')' | '[' | ']' | '{' | '}' | ',' | ';' | '.' | ':' | '::' | '?' | '^' | '@' | '@@' | '->'
        | '+' | '-' | '*' | '/' | '%' | '||' | '=' | '!=' | '<' | '>' | '<=' | '>=' | '<=>'
        | 'ALL' | 'ANTI' | 'ANY' | 'ARRAY' | 'AS' | 'ASOF' | 'BETWEEN' | 'CROSS' | 'ELSE' | 'EXCEPT' | 'FINAL' | 'FORMAT'

@@ -167,15 +167,27 @@ void read_columns(Node statement, Outline& outline) {
   }
 }
 
+void read_engine(Node engine, Outline& outline) {
+  outline.engine = engine.child(Rule::Name)->value();
+  const std::optional<Node> arguments = engine.child(Rule::Arguments);
+  if (!arguments) return;
+  for (const Node argument : arguments->children()) {
+    const bool is_string =
+        argument.token_count() == 1 && engine.tree().tokens[argument.first_token()].kind == TokenKind::String;
+    outline.engine_arguments.push_back(is_string ? argument.value() : "");
+  }
+}
+
 void read_storage(Node statement, Outline& outline) {
   const Tree& tree = statement.tree();
-  if (const auto engines = all_of(tree, Rule::Engine); !engines.empty())
-    outline.engine = engines.front().child(Rule::Name)->value();
+  if (const auto engines = all_of(tree, Rule::Engine); !engines.empty()) read_engine(engines.front(), outline);
+  for (const Node key : all_of(tree, Rule::SampleBy)) outline.sampling_key = key.first_child()->source();
   outline.has_partition_key = !all_of(tree, Rule::PartitionBy).empty();
   for (const Node setting : all_of(tree, Rule::Setting)) {
     if (setting.value() == "storage_policy" && setting.token_count() == 3)
       outline.storage.policy = tree.value(setting.end_token() - 1);
     if (setting.value() == "disk") outline.storage.has_own_disk = true;
+    if (setting.value() == "table_disk") outline.storage.has_fixed_path = true;
   }
   for (const Node action : all_of(tree, Rule::TtlAction)) {
     if (!action.starts_with("TO") || action.child(Rule::IfExists)) continue;
@@ -245,6 +257,10 @@ std::optional<Outline> outline(std::string_view sql) {
     found.can_be_rehearsed = found.keeps_definition = false;
   }
   return found;
+}
+
+std::optional<Outline> outline_engine(std::string_view engine_with_clauses) {
+  return outline("CREATE TABLE t ENGINE = " + std::string(engine_with_clauses));
 }
 
 bool holds_word(std::string_view text, std::string_view word) {

@@ -36,7 +36,9 @@ struct Outline {
   };
   std::vector<Column> columns;
   std::string engine;
+  std::vector<std::string> engine_arguments;  // The value of each that is a string, and else nothing.
   bool has_partition_key = false;
+  std::string sampling_key;
   std::string function;    // The name in CREATE FUNCTION or DROP FUNCTION.
   bool refreshes = false;  // A refreshable view, or a change to its schedule.
   bool is_dictionary = false;
@@ -48,6 +50,7 @@ struct Outline {
   struct Storage {
     std::string policy;
     bool has_own_disk = false;
+    bool has_fixed_path = false;  // The setting table_disk.
     std::vector<std::string> ttl_volumes;
     std::vector<std::string> ttl_disks;
   };
@@ -62,6 +65,9 @@ struct Outline {
 
 // Nothing if it does not parse.
 std::optional<Outline> outline(std::string_view sql);
+
+// For `engine_full` of system.tables.
+std::optional<Outline> outline_engine(std::string_view engine_with_clauses);
 
 // Whether `word` stands in `text` with no letter, digit or underscore beside it.
 bool holds_word(std::string_view text, std::string_view word);

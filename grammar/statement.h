@@ -214,7 +214,7 @@ struct Statement {
   bool needs_readonly_2 = false;
   // ClickHouse may take a keyword for a name or the reverse, in it or in a printing of it. Only its own parser can
   // tell.
-  bool printing_may_differ = false;
+  bool reading_may_differ = false;
   bool has_totals = false;  // Some SELECT has WITH TOTALS.
 
   bool has_values() const;  // Whether its data is in the Values format, which can hold SQL.

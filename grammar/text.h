@@ -51,7 +51,7 @@ struct RedactedSql {
 
   bool names_something(std::string_view parameter) const;
   // A parameter's value as it may be shown beside the statement.
-  std::string shown_value(std::string_view parameter, std::string_view value) const;
+  std::string shown_value(std::string_view parameter, std::string_view value, const Budget& budget = {}) const;
 };
 
 // Masks passwords, keys and tokens; with `mask_all_literals`, every literal. A statement that parses loses only values.
@@ -60,7 +60,7 @@ RedactedSql redact(std::string_view sql, bool mask_all_literals, const Budget& b
                    const Parameters& parameters = {});
 
 // A parameter's value without the secrets inside it, such as the password in a URL.
-std::string redact_value(std::string_view value);
+std::string redact_value(std::string_view value, const Budget& budget = {});
 
 // The statement with each secret replaced by a token of the same kind, so that it still parses. Inline data stays.
 std::string mask_secrets(std::string_view sql);

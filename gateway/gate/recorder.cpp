@@ -154,8 +154,8 @@ void Recorder::describe(const Submission& submission, const policy::Judgement& j
     // A value that no placeholder of a parsed statement takes could be anything.
     const bool hide =
         cut_short || !taken.contains(name) || ((mask_all || sounds_secret(name)) && !redacted.names_something(name));
-    const auto entry =
-        record_.parameters.emplace(name, hide ? std::string(kHidden) : redacted.shown_value(name, value));
+    const auto entry = record_.parameters.emplace(
+        name, hide ? std::string(kHidden) : redacted.shown_value(name, value, context.budget));
     if (hide || entry.first->second != value) may_quote_ = record_.sql_complete = false;
   }
 }

@@ -34,18 +34,19 @@ const grammar::Object* doubtful_model(const StatementCall& current) {
                                                                                                   : nullptr;
 }
 
-// With the setting table_disk, a MergeTree's rows lie at a fixed place, and the copy gets that setting too.
-bool writes_only_to_itself(std::string_view engine, std::string_view with_settings) {
-  if (with_settings.contains("table_disk")) return false;
-  // Replicas share their rows through a Keeper path, which the copy gets too, with its own UUID.
-  const std::string lead = std::string(engine) + "('";
-  if (with_settings.starts_with(lead)) {
-    const std::string_view arguments = with_settings.substr(lead.size());
-    const bool is_replicated = engine.starts_with("Replicated") || engine.starts_with("Shared");
-    if (is_replicated && !arguments.substr(0, arguments.find('\'')).contains("{uuid}")) return false;
-  }
+bool writes_only_to_itself(std::string_view engine) {
   constexpr std::array kEngines{"Log", "TinyLog", "StripeLog", "Memory", "Null", "Set", "Join", "Merge"};
   return engine.ends_with("MergeTree") || std::ranges::contains(kEngines, engine);
+}
+
+// The copy gets the same fixed path on a disk. It also gets the Keeper path through which replicas share their rows,
+// with its own UUID.
+bool may_share_storage(std::string_view engine_full) {
+  const std::optional<grammar::Outline> model = grammar::outline_engine(engine_full);
+  if (!model || model->storage.has_fixed_path) return true;
+  const bool is_replicated = model->engine.starts_with("Replicated") || model->engine.starts_with("Shared");
+  const std::string keeper_path = model->engine_arguments.empty() ? "" : model->engine_arguments.front();
+  return is_replicated && !keeper_path.empty() && !keeper_path.contains("{uuid}");
 }
 
 }  // namespace
@@ -71,13 +72,13 @@ Checked check_copied_engine(StatementCall& current) {
   }
   const std::string& engine = found->front().at(0);
   if (!policy::is_protected(model->database, current.policy)) {
-    if (writes_only_to_itself(engine, "")) return std::nullopt;
+    if (writes_only_to_itself(engine)) return std::nullopt;
     return obstruct_execution(
         current, Refusal{policy::Rule::Url, fmt::format("With PARTITION BY, a copy of the engine {} could put values "
                                                         "into a path. Give the new table an ENGINE of its own.",
                                                         engine)});
   }
-  if (writes_only_to_itself(engine, found->front().at(1))) return std::nullopt;
+  if (writes_only_to_itself(engine) && !may_share_storage(found->front().at(1))) return std::nullopt;
 
   std::string reason = fmt::format(
       "{}.{} is protected (CLICKHOUSE_PROTECTED_DATABASES), and a copy of its engine {} could write to the same rows. "

@@ -75,11 +75,13 @@ std::string caller_subject(const Json& claims, const std::string& token_hash) {
 }
 
 // A subject is unique only within its issuer. Google's tokens name one issuer with and without the scheme.
-std::string issuer_prefix(const Json& claims, const OAuth& oauth) {
+std::string with_issuer(const std::string& subject, const Json& claims, const OAuth& oauth) {
+  if (oauth.issuers.size() < 2) return subject;
   const std::string issuer(string_member(claims, "iss"));
-  const bool is_first = oauth.issuers.size() < 2 || issuer.empty() || oauth.issuers.front() == issuer ||
-                        oauth.issuers.front() == "https://" + issuer;
-  return is_first ? "" : issuer + "#";
+  const std::string& first = oauth.issuers.front();
+  if (!issuer.empty() && first != issuer && first != "https://" + issuer) return issuer + "#" + subject;
+  const auto passes_for = [&](const std::string& listed) { return subject.starts_with(listed + "#"); };
+  return std::ranges::any_of(oauth.issuers, passes_for) ? first + "#" + subject : subject;
 }
 
 std::expected<std::unique_ptr<TokenVerifier>, std::string> make_verifier(const Options& options) {
@@ -131,7 +133,7 @@ struct Authenticator::State {
   std::expected<Caller, Rejection> by_oauth(std::string_view token, const std::string& hash) const {
     const auto claims = verify(token, hash).transform(without_unverified_email);
     if (!claims) return reject(claims.error());
-    const std::string subject = issuer_prefix(**claims, *options.authentication.oauth) + caller_subject(**claims, hash);
+    const std::string subject = with_issuer(caller_subject(**claims, hash), **claims, *options.authentication.oauth);
 
     // The roles are taken only now, as a reload may have come while the keys were fetched.
     if (auto caller = match_caller(**claims, subject, *roles.current(), options)) return std::move(*caller);

@@ -10,7 +10,7 @@
 #include "common/text.h"
 #include "gateway/tools/answers.h"
 #include "gateway/tools/near_names.h"
-#include "gateway/upstream/clickhouse/type_text.h"
+#include "grammar/outline.h"
 #include "policy/guards/masking.h"
 #include "policy/guards/rules.h"
 
@@ -77,13 +77,11 @@ std::vector<VisibleSchema::Table> VisibleSchema::tables(std::vector<TableName> n
 }
 
 VisibleSchema::Table VisibleSchema::storage_of(const Table& table) const {
-  constexpr std::string_view kOpening = "Distributed(";
-  if (!table->engine_full.starts_with(kOpening)) return table;
+  if (table->engine != "Distributed") return table;
   // ClickHouse stores the cluster, the database and the table as string literals.
-  const auto arguments = clickhouse::split_arguments(std::string_view(table->engine_full).substr(kOpening.size()));
-  if (arguments.size() < 3 || !arguments[1].starts_with('\'') || !arguments[2].starts_with('\'')) return table;
-  const auto local =
-      tables({{clickhouse::leading_quoted_text(arguments[1]), clickhouse::leading_quoted_text(arguments[2])}});
+  const auto outline = grammar::outline_engine(table->engine_full);
+  if (!outline || outline->engine_arguments.size() < 3) return table;
+  const auto local = tables({{outline->engine_arguments[1], outline->engine_arguments[2]}});
   return local.empty() ? table : local.front();
 }
 

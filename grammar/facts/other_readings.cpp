@@ -63,22 +63,18 @@ bool gives_a_keyword_meaning(Node node) {
 
 }  // namespace
 
-void check_other_readings(Walker& walker) {
-  const syntax::Tree& tree = walker.statement().tree();
-  std::vector<Node> enclosing;  // The table functions and queries around the node.
-  for (uint32_t index = 1; index < tree.nodes.size(); ++index) {
-    const Node node(tree, index);
-    while (!enclosing.empty() && tree.nodes[enclosing.back().index()].end_node <= index) enclosing.pop_back();
-    if (node.rule() == Rule::TableFunction || node.rule() == Rule::Select) enclosing.push_back(node);
-    constexpr std::array kCalls{Rule::FunctionCall, Rule::TableFunction, Rule::Engine, Rule::Method};
-    if (std::ranges::contains(kCalls, node.rule()))
-      check_arguments(walker, node, !enclosing.empty() && enclosing.back().rule() == Rule::TableFunction);
-    if (node.rule() == Rule::Asterisk && !node.starts_with("*")) check_qualified_matcher(walker, node);
-    if (node.rule() == Rule::Member && tree.is(node.end_token() - 1, "*"))
-      walker.findings().unfixed(
-          "ClickHouse reads .* after an expression as a plain *. Use untuple(), or give it an alias");
-    if (gives_a_keyword_meaning(node)) walker.findings().statement().printing_may_differ = true;
-  }
+void OtherReadings::check(Node node) {
+  const syntax::Tree& tree = node.tree();
+  while (!enclosing_.empty() && tree.nodes[enclosing_.back().index()].end_node <= node.index()) enclosing_.pop_back();
+  if (node.rule() == Rule::TableFunction || node.rule() == Rule::Select) enclosing_.push_back(node);
+  constexpr std::array kCalls{Rule::FunctionCall, Rule::TableFunction, Rule::Engine, Rule::Method};
+  if (std::ranges::contains(kCalls, node.rule()))
+    check_arguments(walker_, node, !enclosing_.empty() && enclosing_.back().rule() == Rule::TableFunction);
+  if (node.rule() == Rule::Asterisk && !node.starts_with("*")) check_qualified_matcher(walker_, node);
+  if (node.rule() == Rule::Member && tree.is(node.end_token() - 1, "*"))
+    walker_.findings().unfixed(
+        "ClickHouse reads .* after an expression as a plain *. Use untuple(), or give it an alias");
+  if (gives_a_keyword_meaning(node)) walker_.findings().statement().reading_may_differ = true;
 }
 
 }  // namespace chgate::grammar::facts

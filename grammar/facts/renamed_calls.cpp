@@ -33,20 +33,16 @@ std::vector<Edit> spell_out_distinct(const syntax::Tree& tree) {
   return edits;
 }
 
-void check_renamed_calls(Walker& walker) {
-  const syntax::Tree& tree = walker.statement().tree();
-  for (uint32_t index = 0; index < tree.nodes.size(); ++index) {
-    const Node call(tree, index);
-    const std::string_view words = call.rule() == Rule::FunctionCall ? renaming_words(call) : "";
-    if (words.empty()) continue;
-    const std::optional<Path> name = read_path(*call.first_child(), walker.context().parameters);
-    if (!name) return walker.findings().unbound_name();
-    if (is_aggregate_spelling(name->front())) continue;
-    return walker.findings().unfixed(
-        fmt::format("{} is no known aggregate function, and with {} ClickHouse would call one of another name. Leave "
-                    "that out, or write the other name",
-                    abbreviate(name->front(), 100), words));
-  }
+void check_renamed_call(Walker& walker, Node call) {
+  const std::string_view words = renaming_words(call);
+  if (words.empty()) return;
+  const std::optional<Path> name = read_path(*call.first_child(), walker.context().parameters);
+  if (!name) return walker.findings().unbound_name();
+  if (is_aggregate_spelling(name->front())) return;
+  walker.findings().unfixed(
+      fmt::format("{} is no known aggregate function, and with {} ClickHouse would call one of another name. Leave "
+                  "that out, or write the other name",
+                  abbreviate(name->front(), 100), words));
 }
 
 }  // namespace chgate::grammar::facts

@@ -16,7 +16,7 @@ class Walker;
 // Turns array(DISTINCT x) into arrayDistinct(x). The edits apply to the tree's own text.
 std::vector<Edit> spell_out_distinct(const syntax::Tree& tree);
 
-// Refuses the calls that are left.
-void check_renamed_calls(Walker& walker);
+// Refuses such a call that is left.
+void check_renamed_call(Walker& walker, syntax::Node call);
 
 }  // namespace chgate::grammar::facts

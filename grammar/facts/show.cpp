@@ -114,7 +114,7 @@ void walk_show(Walker& walker, Node node, Node /*parent*/, const Place& place) {
     }
     if (child.rule() != Rule::WhereClause && child.rule() != Rule::Aliased) continue;
     // ClickHouse prints the expression into a SELECT of its own.
-    walker.findings().statement().printing_may_differ = true;
+    walker.findings().statement().reading_may_differ = true;
     if (temporary) walker.findings().unscoped("this condition can widen what SHOW lists. Use LIKE");
     if (node.rule() == Rule::ShowColumns && !only_uses_listed_columns(child)) {
       walker.findings().unscoped("this condition can run on other tables too. Only compare the columns of the result");

@@ -84,7 +84,7 @@ void check_start_of_operand(Walker& walker, Node operand) {
   // As in GROUP BY ALL, APPLY(not), and the column of system.query_log.
   if (name->starts_with("ALL") || name->starts_with("NOT") || (word == "COLUMNS" && !is_call)) return;
   if (!is_call && word != "NOT") {
-    walker.findings().statement().printing_may_differ = true;
+    walker.findings().statement().reading_may_differ = true;
     return;
   }
   walker.findings().unfixed(fmt::format("ClickHouse can drop the quotes around the name {}, and take it for SQL. {}",
@@ -101,23 +101,19 @@ void check_name(Walker& walker, Node name, std::string_view subject, bool is_tab
 
 }  // namespace
 
-void check_unquoted_names(Walker& walker) {
-  const syntax::Tree& tree = walker.statement().tree();
-  for (uint32_t index = 1; index < tree.nodes.size(); ++index) {
-    const Node node(tree, index);
-    constexpr std::array kOperands{Rule::ColumnReference, Rule::Asterisk, Rule::FunctionName, Rule::CommonTable};
-    if (std::ranges::contains(kOperands, node.rule())) check_start_of_operand(walker, node);
-    if (node.rule() == Rule::InterpolateClause) {
-      for (const Node column : node.children(Rule::ColumnName)) {
-        for (const Node part : column.children()) check_name(walker, part, "a column in INTERPOLATE");
-      }
+void check_unquoted_names(Walker& walker, Node node) {
+  constexpr std::array kOperands{Rule::ColumnReference, Rule::Asterisk, Rule::FunctionName, Rule::CommonTable};
+  if (std::ranges::contains(kOperands, node.rule())) check_start_of_operand(walker, node);
+  if (node.rule() == Rule::InterpolateClause) {
+    for (const Node column : node.children(Rule::ColumnName)) {
+      for (const Node part : column.children()) check_name(walker, part, "a column in INTERPOLATE");
     }
-    const std::string_view subject = unquoted_subject(node.rule());
-    if (subject.empty()) continue;
-    for (const Node child : node.children()) {
-      if ((child.rule() != Rule::Name && child.rule() != Rule::Parameter) || keeps_its_quotes(child, node)) continue;
-      check_name(walker, child, subject, tree.nodes[index - 1].rule == Rule::TableFunction);
-    }
+  }
+  const std::string_view subject = unquoted_subject(node.rule());
+  if (subject.empty()) return;
+  for (const Node child : node.children()) {
+    if ((child.rule() != Rule::Name && child.rule() != Rule::Parameter) || keeps_its_quotes(child, node)) continue;
+    check_name(walker, child, subject, node.tree().nodes[node.index() - 1].rule == Rule::TableFunction);
   }
 }
 

@@ -9,9 +9,15 @@
 namespace chgate::grammar::facts {
 
 void Walker::run(Storage storage) {
-  check_unquoted_names(*this);
-  check_other_readings(*this);
-  check_renamed_calls(*this);
+  // These checks see every node, also one that the walk below skips.
+  const syntax::Tree& tree = statement_.tree();
+  OtherReadings other_readings(*this);
+  for (uint32_t index = 1; index < tree.nodes.size(); ++index) {
+    const Node node(tree, index);
+    check_unquoted_names(*this, node);
+    other_readings.check(node);
+    if (node.rule() == Rule::FunctionCall) check_renamed_call(*this, node);
+  }
   visit(statement_, statement_,
         {.parameters = &context_.parameters,
          .database = context_.default_database,

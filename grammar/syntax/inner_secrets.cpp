@@ -132,11 +132,16 @@ bool is_secret_name(std::string_view lower) {
          std::ranges::any_of(kSecretNameEndings, [&](std::string_view ending) { return lower.ends_with(ending); });
 }
 
-std::string hide_inner_secrets(std::string_view value, Secrets& secrets) {
+std::string hide_inner_secrets(std::string_view value, Secrets& secrets, const Budget& budget) {
   std::string shown;
   size_t copied = 0;
+  size_t steps = 0;
   for (size_t at = value.find_first_of(":= "); at != kNowhere;
        at = value.find_first_of(":= ", std::max(at + 1, copied))) {
+    if (++steps % 1024 == 0 && budget.spent()) {
+      secrets.add(kHidden);
+      return shown.append(kHidden);
+    }
     const std::optional<SecretBytes> secret = secret_after(value, at);
     if (!secret || secret->begin == secret->end) continue;
     shown.append(value.substr(copied, secret->begin - copied)).append(kHidden);

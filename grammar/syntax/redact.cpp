@@ -154,7 +154,7 @@ class Redactor {
     result_.complete = false;
     for (size_t at = first; at < tokens_.size(); ++at) {
       if (is_secret(marks[at])) add_secret(value(at));
-      if (is_quoted(tokens_[at])) syntax::hide_inner_secrets(value(at), secrets_);
+      if (is_quoted(tokens_[at])) syntax::hide_inner_secrets(value(at), secrets_, budget_);
     }
   }
 
@@ -248,7 +248,7 @@ class Redactor {
 };
 
 std::string without_secrets(std::string_view value, int depth, Secrets& secrets, const Budget& budget) {
-  std::string shown = syntax::hide_inner_secrets(value, secrets);
+  std::string shown = syntax::hide_inner_secrets(value, secrets, budget);
   const bool may_hold_string = value.find_first_of("'$") != std::string_view::npos || value.contains("\u2018");
   if (depth > syntax::kMaxStringDepth || !may_hold_string) return shown;
   const size_t known = secrets.count;
@@ -257,10 +257,10 @@ std::string without_secrets(std::string_view value, int depth, Secrets& secrets,
 }
 
 // A parameter's value is escaped: as a whole if it is text, and else in each of its strings.
-bool has_escaped_secret(std::string_view value) {
-  const auto holds_secret = [](std::string_view quoted) {
+bool has_escaped_secret(std::string_view value, const Budget& budget) {
+  const auto holds_secret = [&](std::string_view quoted) {
     const std::string plain = syntax::decode(TokenKind::String, quoted);
-    return redact_value(plain) != plain;
+    return budget.spent() || redact_value(plain, budget) != plain;
   };
   std::string whole = "'";
   for (const char c : value) whole.append(c == '\'' ? 2 : 1, c);
@@ -278,12 +278,13 @@ bool RedactedSql::names_something(std::string_view parameter) const {
   return std::ranges::binary_search(naming_parameters, parameter);
 }
 
-std::string RedactedSql::shown_value(std::string_view parameter, std::string_view value) const {
+std::string RedactedSql::shown_value(std::string_view parameter, std::string_view value, const Budget& budget) const {
   // Else a second use of the parameter, as a key, would hide a table's name.
   if (names_something(parameter)) return std::string(value);
   if (std::ranges::binary_search(secret_parameters, parameter)) return std::string(syntax::kHidden);
-  const std::string shown = redact_value(value);
-  return shown == value && value.contains('\\') && has_escaped_secret(value) ? std::string(syntax::kHidden) : shown;
+  const std::string shown = redact_value(value, budget);
+  const bool hides_one = shown == value && value.contains('\\') && has_escaped_secret(value, budget);
+  return hides_one ? std::string(syntax::kHidden) : shown;
 }
 
 RedactedSql redact(std::string_view sql, bool mask_all_literals, const Budget& budget, const Parameters& parameters) {
@@ -303,9 +304,9 @@ RedactedSql redact(std::string_view sql, bool mask_all_literals, const Budget& b
   return result;
 }
 
-std::string redact_value(std::string_view value) {
+std::string redact_value(std::string_view value, const Budget& budget) {
   Secrets secrets;
-  return without_secrets(value, 1, secrets, {});
+  return without_secrets(value, 1, secrets, budget);
 }
 
 }  // namespace chgate::grammar

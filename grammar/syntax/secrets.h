@@ -72,6 +72,7 @@ std::optional<std::vector<Secrecy>> guess_secrets(std::string_view sql, std::spa
                                                   const Budget& budget);
 
 // Hides the secrets inside a string's value, such as a URL or a connection string, and adds them to `secrets`.
-std::string hide_inner_secrets(std::string_view value, Secrets& secrets);
+// Once the budget is spent, it hides the rest of a long value.
+std::string hide_inner_secrets(std::string_view value, Secrets& secrets, const Budget& budget);
 
 }  // namespace chgate::grammar::syntax

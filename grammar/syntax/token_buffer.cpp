@@ -41,6 +41,13 @@ TokenType type_of_quoted_function(std::string_view name) {
   return std::ranges::contains(kSpecial, type) ? type : type_named("QUOTED_NAME");
 }
 
+// In `SET a = b IN PARTITION -1`, the grammar alone would take PARTITION for a column. ClickHouse never does.
+bool starts_partition_value(Scanner ahead) {
+  if (!ahead.is(ahead.next(), "PARTITION")) return false;
+  const Token next = ahead.next();
+  return ahead.is(next, "-") || ahead.is(next, "+") || ahead.is(next, "[");
+}
+
 }  // namespace
 
 TokenBuffer::TokenBuffer(std::string_view sql, const Budget& budget, Safeguards safeguards)
@@ -84,6 +91,7 @@ TokenType TokenBuffer::type_in_context(const Token& token) const {
   const std::string_view text = scanner_.text(token);
   const TokenType type = type_of(token.kind, text);
   if (type == type_named("'CASE'") && is_case_a_name()) return type_named("WORD");
+  if (type == type_named("'IN'") && starts_partition_value(scanner_)) return type_named("IN_BEFORE_PARTITION");
   if (type == type_named("WORD") && takes_bare_aliases(text) && scanner_.is(Scanner(scanner_).next(), "(")) {
     return type_named("ALIASING_FUNCTION");
   }

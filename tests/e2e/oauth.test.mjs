@@ -364,6 +364,8 @@ test('the same subject from two issuers is two callers', async (t) => {
   for (const [issuer, identity] of [['https://a.test', 'oauth:42'], ['https://b.test', 'oauth:https://b.test#42']]) {
     assert.equal((await recordFor(gateway, signToken(key, claimsOf(issuer, { sub: '42' })))).identity, identity);
   }
+  const lookalike = signToken(key, claimsOf('https://a.test', { sub: 'https://b.test#42' }));
+  assert.equal((await recordFor(gateway, lookalike)).identity, 'oauth:https://a.test#https://b.test#42');
 });
 
 test('authentication that is missing or cannot be honoured stops startup', async () => {

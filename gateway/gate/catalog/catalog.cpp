@@ -11,6 +11,7 @@
 
 #include "common/json.h"
 #include "common/text.h"
+#include "grammar/outline.h"
 #include "grammar/text.h"
 #include "policy/decide.h"
 
@@ -81,13 +82,10 @@ std::string among(std::span<const Key> keys, std::string_view table_column) {
 // With lazy_load_tables, a table shows its engine and keys only in `engine_full` until it is first used. Without the
 // other keys the guards only take fewer shortcuts.
 void complete_unloaded(TableInfo& table) {
-  const std::string& full = table.engine_full;
-  table.engine = full.substr(0, full.find_first_of("( "));
-  constexpr std::string_view kSampleBy = " SAMPLE BY ";
-  const size_t lead = full.find(kSampleBy);
-  if (lead == std::string::npos) return;
-  const size_t start = lead + kSampleBy.size();
-  table.sampling_key = full.substr(start, full.rfind(" SETTINGS ") - start);
+  const std::optional<grammar::Outline> outline = grammar::outline_engine(table.engine_full);
+  if (!outline) return;
+  table.engine = outline->engine;
+  table.sampling_key = outline->sampling_key;
 }
 
 }  // namespace

@@ -188,7 +188,7 @@ class Questioner {
 }  // namespace
 
 bool is_needed(const grammar::Statement& statement) {
-  return policy::changes_something(statement) || has_opaque_data(statement) || statement.printing_may_differ;
+  return policy::changes_something(statement) || has_opaque_data(statement) || statement.reading_may_differ;
 }
 
 Confirmed confirm(const policy::Judgement& judgement, const policy::Policy& policy, const Query& base, const Run& run,

@@ -13,6 +13,7 @@ const tokens = {
   ALIASING_FUNCTION: ['dateDiff', 'dateAdd', 'ltrim'],
   TRAILING_COMMA: [','],
   WITH_BEFORE_INSERT: ['WITH'],
+  IN_BEFORE_PARTITION: ['IN'],
   EOF: [[]],
 };
 const creatingRules = ['createTable', 'createView', 'createDictionary'];

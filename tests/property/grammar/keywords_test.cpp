@@ -69,7 +69,7 @@ struct Marked {
 std::optional<Marked> mark_keywords(const std::string& sql) {
   const auto statement = grammar::parse(sql, {});
   if (!statement || !statement->unfixed.empty() || !statement->external_accesses.empty() ||
-      statement->printing_may_differ || statement->statement_class != grammar::StatementClass::Read) {
+      statement->reading_may_differ || statement->statement_class != grammar::StatementClass::Read) {
     return std::nullopt;
   }
   const auto tree = grammar::syntax::parse_tree(statement->forward);
@@ -93,7 +93,7 @@ std::optional<Marked> mark_keywords(const std::string& sql) {
 // Whether a read can neither define nor use a name of this spelling without the server being asked.
 bool is_watched(const std::string& keyword) {
   if (keyword == in_odd_case("INTERPOLATE")) return true;  // It can only be taken for the name of a window.
-  const auto asks = [](const std::string& sql) { return grammar::parse(sql, {}).value().printing_may_differ; };
+  const auto asks = [](const std::string& sql) { return grammar::parse(sql, {}).value().reading_may_differ; };
   return asks("SELECT 1 AS `" + keyword + "`") || asks("SELECT `" + keyword + "`");
 }
 

@@ -135,7 +135,7 @@ TEST(Printing, OfNamesThatAreKeywords) {
     for (const auto& [sql, first, second] : std::views::zip(statements, once, twice)) {
       if (second.empty() || first == second) continue;
       ++misread;
-      EXPECT_TRUE(is_refused_by_every_policy(sql) || grammar::parse(sql, {})->printing_may_differ)
+      EXPECT_TRUE(is_refused_by_every_policy(sql) || grammar::parse(sql, {})->reading_may_differ)
           << sql << "\nis printed as\n"
           << first << "\nand read as\n"
           << second;

@@ -40,6 +40,7 @@ std::string spell(size_t type, Dice& dice) {
   if (name == "WORD" || name == "QUOTED_NAME") return dice.pick_of({"a", "b", "t", "db", "file", "UInt8", "`q r`"});
   if (name == "ALIASING_FUNCTION") return dice.pick_of({"dateDiff", "date_add", "ltrim"});
   if (name == "WITH_BEFORE_INSERT") return "WITH";
+  if (name == "IN_BEFORE_PARTITION") return "IN";
   return name == "TRAILING_COMMA" ? "," : "";
 }
 

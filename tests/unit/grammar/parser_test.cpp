@@ -198,6 +198,10 @@ TEST(Limits, WorkStopsAtTheDeadlineOrOnCancellation) {
     EXPECT_THAT(redacted.sql, ::testing::StartsWith("SELECT '[HIDDEN]' AS password, b"));
     EXPECT_LT(redacted.sql.size(), sql.size() / 10);
     EXPECT_FALSE(redacted.complete);
+
+    const std::string one_string = repeat("a=", 10'000) + ";password=hunter2";
+    EXPECT_EQ(redact("SELECT '" + one_string + "'", false, budget).sql, "SELECT '[HIDDEN]'");
+    EXPECT_EQ(redact_value(one_string, budget), "[HIDDEN]");
   }
   EXPECT_TRUE(parse_tree(sql, {.deadline = now + std::chrono::hours(1)}));
 }

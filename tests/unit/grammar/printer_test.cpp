@@ -15,6 +15,8 @@ TEST(Spelling, OrdinarySqlStaysAsItIs) {
            "SELECT id, name, database, `a b`, t.format, 'it''s \\'\\n\u00E9' FROM system.columns AS t WHERE a$b<>-1",
            "SELECT left(a, 1), any(b), count(*) FROM t WHERE c = ANY (SELECT 1) GROUP BY ALL ORDER BY ALL",
            "SELECT {from:String}, sum(a) OVER (ROWS UNBOUNDED PRECEDING), dateDiff(day, a, b)",
+           "ALTER TABLE t UPDATE a = 1 IN PARTITION -1 WHERE b",
+           "UPDATE t SET a = b IN PARTITION [1] WHERE c",
            "INSERT INTO t VALUES\n  (1,  'a\\d'),\n  (DEFAULT, now( ))  ;\n",
            "INSERT INTO t FORMAT CSV\n\u2018$a$ -- \xFF",
        }) {
