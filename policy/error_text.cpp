@@ -8,6 +8,7 @@
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
 #include "policy/scope.h"
+#include "policy/words.h"
 
 namespace chgate::policy {
 namespace {
@@ -16,11 +17,6 @@ constexpr size_t kMaxErrorBytes = 2000;
 constexpr size_t kKeptEndBytes = 500;
 // No table's name is longer, with its quotes and escapes.
 constexpr size_t kLongestName = 1024;
-
-bool is_word_character(char c) {
-  return c == '_' || c == '$' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-         static_cast<unsigned char>(c) >= 0x80;
-}
 
 // The length of the bare or backquoted name that starts `text`.
 size_t name_length(std::string_view text) {
@@ -36,13 +32,6 @@ size_t name_length(std::string_view text) {
 
 std::string unquoted(std::string_view name) {
   return std::string(name.starts_with('`') && name.size() > 1 ? name.substr(1, name.size() - 2) : name);
-}
-
-auto words_of(std::string_view text) {
-  const auto same_kind = [](char a, char b) { return is_word_character(a) == is_word_character(b); };
-  return text | std::views::chunk_by(same_kind) |
-         std::views::filter([](auto run) { return is_word_character(run.front()); }) |
-         std::views::transform([](auto run) { return std::string_view(run); });
 }
 
 using Words = std::set<std::string_view>;

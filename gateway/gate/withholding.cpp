@@ -44,7 +44,9 @@ void withhold_from(clickhouse::Result& result, const policy::Judgement& judgemen
   if (!guard.notice.empty()) result.add_notice(guard.notice);
   // An insert's counts include the rows of its materialized views, which can read guarded tables.
   const bool may_run_views = verb == grammar::Verb::Insert && policy::guards::has_restrictions(policy);
-  if (may_run_views || !guard.tables.empty()) withhold_counts(result, may_run_views);
+  // SHOW reads system tables, and its counts include the rows about hidden objects.
+  const bool may_count_objects = verb == grammar::Verb::Show && policy::hides_objects(policy);
+  if (may_run_views || may_count_objects || !guard.tables.empty()) withhold_counts(result, may_run_views);
   if (verb == grammar::Verb::Kill && policy::hides_objects(policy)) withhold_killed_texts(result);
 }
 

@@ -18,7 +18,7 @@ namespace {
 // Without one of these words, a list of columns holds no expression.
 bool may_hold_expressions(std::string_view structure) {
   const std::string upper = to_upper(structure);
-  for (const std::string_view word : {"DEFAULT", "ALIAS", "MATERIALIZED", "EPHEMERAL", "TTL"}) {
+  for (const std::string_view word : {"DEFAULT", "ALIAS", "MATERIALIZED", "EPHEMERAL", "TTL", "CODEC", "STATISTICS"}) {
     for (size_t at = upper.find(word, 1); at != std::string::npos; at = upper.find(word, at + 1)) {
       if (std::isalnum(static_cast<unsigned char>(upper[at - 1])) == 0 && upper[at - 1] != '_') return true;
     }

@@ -112,10 +112,12 @@ void walk_show(Walker& walker, Node node, Node /*parent*/, const Place& place) {
       walker.findings().unfixed(
           "a quote or a last backslash in the pattern of SHOW can turn into SQL. Match it with _");
     }
-    if (child.rule() != Rule::WhereClause && child.rule() != Rule::Aliased) continue;
+    const bool is_expression = child.rule() == Rule::WhereClause || child.rule() == Rule::Aliased;
+    if (temporary && (is_expression || child.rule() == Rule::LikeClause))
+      walker.findings().unscoped("ClickHouse tries this condition on the tables of every database. Leave it out");
+    if (!is_expression) continue;
     // ClickHouse prints the expression into a SELECT of its own.
     walker.findings().statement().reading_may_differ = true;
-    if (temporary) walker.findings().unscoped("this condition can widen what SHOW lists. Use LIKE");
     if (node.rule() == Rule::ShowColumns && !only_uses_listed_columns(child)) {
       walker.findings().unscoped("this condition can run on other tables too. Only compare the columns of the result");
     }

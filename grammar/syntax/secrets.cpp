@@ -260,7 +260,9 @@ class SecretFinder {
   void visit_setting(Node setting) {
     const std::optional<Node> value = setting.child(Rule::SettingValue);
     if (!value) return;
-    if (is_secret_name(to_lower(last_word(*setting.first_child())))) return hide_value(*value, Secrecy::Secret);
+    const std::string name = to_lower(last_word(*setting.first_child()));
+    // `param_p` gives the value of a parameter, which can stand anywhere.
+    if (is_secret_name(name) || name.starts_with("param_")) return hide_value(*value, Secrecy::Secret);
     if (const std::optional<Node> call = value->child(Rule::FunctionCall)) notes_[call->index()].is_source = true;
   }
 
@@ -276,7 +278,8 @@ class SecretFinder {
       } else if (std::ranges::contains(kAddressOptions, name)) {
         read_address(value->sole_child().value_or(*value), true);
       } else if (value->token_count() == 1) {
-        mark(value->first_token(), Secrecy::Open);  // ClickHouse reads a quoted name as a string, such as a QUERY.
+        // ClickHouse reads a quoted name as a string, such as a QUERY, and a string as a table's name.
+        marks_[value->first_token()] = name == "db" || name == "table" ? Secrecy::Name : Secrecy::Open;
       }
     }
   }
@@ -505,7 +508,7 @@ class SecretFinder {
     if (address.rule() == Rule::Literal) return;
     if (address.rule() != Rule::ColumnReference) return hide(address, Secrecy::SecretArgument);
     if (word_is_value) mark(address.first_token() + (address.starts_with("{") ? 1 : 0), Secrecy::Open);
-    if (address.token_count() == 1) wanted_addresses_.push_back(address);
+    wanted_addresses_.push_back(address);
   }
 
   // Where something is configured, ClickHouse reads a lone word as a string.
@@ -534,7 +537,7 @@ class SecretFinder {
       case Rule::DataType:
         return;
       case Rule::ColumnReference:
-        if (node.token_count() == 1) wanted_values_.push_back(node);
+        wanted_values_.push_back(node);
         break;
       case Rule::Expression:
         return hide_operands(node, secrecy);
@@ -582,8 +585,10 @@ class SecretFinder {
   void follow(std::vector<Node>& wanted, const auto& read) {
     std::vector<bool> was_read(aliases_.size());
     while (!wanted.empty()) {
-      const size_t name = std::hash<std::string>()(wanted.back().value());
+      const std::optional<facts::Path> path = facts::read_path(wanted.back(), parameters_);
       wanted.pop_back();
+      if (!path) continue;
+      const size_t name = std::hash<std::string>()(path->back());
       size_t at = std::ranges::lower_bound(aliases_, NamedValue(name, 0)) - aliases_.begin();
       for (; at < aliases_.size() && aliases_[at].first == name && !was_read[at]; ++at) {
         was_read[at] = true;

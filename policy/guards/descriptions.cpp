@@ -6,12 +6,14 @@
 #include <set>
 
 #include "common/text.h"
+#include "grammar/outline.h"
 #include "grammar/reads/nodes.h"
 #include "grammar/text.h"
 #include "grammar/tree_search.h"
 #include "policy/guards/masking.h"
 #include "policy/guards/rules.h"
 #include "policy/scope.h"
+#include "policy/words.h"
 
 namespace chgate::policy::guards {
 namespace {
@@ -104,6 +106,8 @@ std::string show_create_sql(const TableInfo& table, const VisibleTable& visible)
   return fmt::format("SELECT {} AS statement", grammar::quote_string(text));
 }
 
+bool reads_tables(const Definition& definition) { return !definition.tables.empty() || !definition.patterns.empty(); }
+
 }  // namespace
 
 std::expected<std::optional<grammar::Edit>, Refusal> description_edit(grammar::syntax::Node root,
@@ -114,7 +118,7 @@ std::expected<std::optional<grammar::Edit>, Refusal> description_edit(grammar::s
   const grammar::Span whole = grammar::reads::span_of(*root.first_child());
   const grammar::syntax::Node body = *root.first_child()->first_child();
   // The definition of a view can name another table's hidden columns.
-  const bool hides = table.hides_names || (!info.definition.tables.empty() && !passes_rows_on(info.engine));
+  const bool hides = table.hides_names || (reads_tables(info.definition) && !passes_rows_on(info.engine));
   if (!hides && (body.rule() == Part::ShowCreate || table.visible.masks.empty())) return std::nullopt;
   if (body.rule() == Part::ShowCreate) return grammar::Edit{whole, show_create_sql(info, table.visible)};
   if (body.rule() != Part::ShowColumns) return grammar::Edit{whole, describe_sql(info, table.visible)};
@@ -130,10 +134,37 @@ std::expected<std::optional<grammar::Edit>, Refusal> description_edit(grammar::s
                        show_columns_sql(info, table.visible) + filter + " ORDER BY field"};
 }
 
+bool reads_hidden_things(const Definition& definition, const Policy& policy) {
+  if (!reads_tables(definition)) return false;
+  const auto is_hidden = [&](const TableName& table) {
+    return check_visible({table.database, table.name}, policy).has_value();
+  };
+  const auto spells_hidden = [&](const TableName& pattern) {
+    return is_hidden({pattern.database, ""}) || std::ranges::any_of(words_of(pattern.name), [&](std::string_view word) {
+             return is_hidden({pattern.database, std::string(word)});
+           });
+  };
+  // Through other views, a column can come from any table.
+  const auto is_named = [&](const std::string& hidden) {
+    const auto fits = [&](std::string_view name) {
+      return matches_column(hidden, name) || hidden.starts_with(std::string(name) + ".");
+    };
+    return std::ranges::any_of(definition.query_names, fits) ||
+           std::ranges::any_of(definition.strings, [&](const std::string& text) {
+             return grammar::holds_word(text, hidden) || std::ranges::any_of(words_of(text), fits);
+           });
+  };
+  return std::ranges::any_of(definition.tables, is_hidden) || std::ranges::any_of(definition.patterns, spells_hidden) ||
+         std::ranges::any_of(policy.table_rules,
+                             [&](const TableRule& rule) { return std::ranges::any_of(rule.hide, is_named); });
+}
+
 bool names_hidden_things(std::string_view definition, const Policy& policy) {
   const auto statement = grammar::parse(definition, {});
   const auto tree = grammar::syntax::parse_tree(definition);
   if (!statement || !tree) return true;
+  const grammar::Object own = statement->changes.empty() ? grammar::Object() : statement->changes.front().target;
+  if (reads_hidden_things(read_definition(std::string(definition), own.database, own.name), policy)) return true;
   const std::vector<grammar::syntax::Node> names = grammar::all_of(*tree, grammar::syntax::Rule::Name);
   return std::ranges::any_of(statement->objects, [&](const grammar::Object& table) {
     const auto is_hidden = [&](grammar::syntax::Node name) {

@@ -18,7 +18,10 @@ std::expected<std::optional<grammar::Edit>, Refusal> description_edit(grammar::s
                                                                       grammar::syntax::Node last_name,
                                                                       const ReachedTables::Table& table);
 
-// Whether a CREATE statement names a hidden table, or a hidden column of a table that it reads.
+// Whether a definition that reads tables names a hidden one, or a column that any rule hides.
+bool reads_hidden_things(const Definition& definition, const Policy& policy);
+
+// The same for the text of a CREATE statement, whose own columns can be hidden too.
 bool names_hidden_things(std::string_view definition, const Policy& policy);
 
 }  // namespace chgate::policy::guards

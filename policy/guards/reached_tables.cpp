@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "policy/decide.h"
+#include "policy/guards/descriptions.h"
 #include "policy/guards/masking.h"
 #include "policy/guards/rules.h"
 #include "policy/guards/scoped.h"
@@ -155,21 +156,7 @@ bool ReachedTables::exists(const grammar::Object& table) const {
 }
 
 bool ReachedTables::definition_names_hidden(const grammar::Object& table) const {
-  if (!exists(table)) return false;
-  const std::shared_ptr<const TableInfo> info = dependencies_->find({table.database, table.name});
-  // Through other views, a column can come from any table.
-  const auto hides_a_name = [&](const TableRule& rule) {
-    return std::ranges::any_of(rule.hide, [&](const std::string& pattern) {
-      return std::ranges::any_of(info->definition.query_names, [&](const std::string& name) {
-        return matches_column(pattern, name) || pattern.starts_with(name + ".");
-      });
-    });
-  };
-  const auto is_hidden = [this](const TableName& read) {
-    return check_visible({read.database, read.name}, policy_).has_value();
-  };
-  return !info->definition.tables.empty() && (std::ranges::any_of(info->definition.tables, is_hidden) ||
-                                              std::ranges::any_of(policy_.table_rules, hides_a_name));
+  return exists(table) && reads_hidden_things(dependencies_->find({table.database, table.name})->definition, policy_);
 }
 
 Objection ReachedTables::check_aliases(const Names& aliases) const {

@@ -30,6 +30,14 @@ std::vector<std::string> names_in_definition(const grammar::syntax::Tree& tree) 
   return {names.begin(), names.end()};
 }
 
+std::vector<std::string> strings_in(const grammar::syntax::Tree& tree) {
+  std::set<std::string> strings;
+  for (size_t token = 0; token < tree.tokens.size(); ++token) {
+    if (tree.tokens[token].kind == grammar::syntax::TokenKind::String) strings.insert(tree.value(token));
+  }
+  return {strings.begin(), strings.end()};
+}
+
 bool columns_read_tables(Node root) {
   return std::ranges::any_of(descendants(root, grammar::syntax::Rule::TableElements), [](Node elements) {
     const auto table =
@@ -108,6 +116,7 @@ Definition read_definition(const std::string& sql, const std::string& database, 
   Definition definition{.understood = statement->unfixed.empty() && statement->unscoped.empty() &&
                                       std::ranges::none_of(statement->settings, may_hold_sql),
                         .query_names = names_in_definition(*tree),
+                        .strings = strings_in(*tree),
                         .names_in_strings = {statement->names_in_strings.begin(), statement->names_in_strings.end()},
                         .columns = declared_columns(Node(*tree)),
                         .reads_default_database = !database.empty() && reads_default_database(sql, *statement),

@@ -252,9 +252,10 @@ class Scoper {
     if (!for_listing_) {
       reasons.push_back(about_hidden);
     } else if (form_.kind == Form::Tables) {
+      // Any column can be named like a hidden object, so a plain table is searched only if it can name one.
       reasons.push_back(fmt::format(
-          "{} AND ({})", reads_other_tables(row_column(form_.database_column), row_column(form_.table_column)),
-          about_hidden));
+          R"(({} OR match(ifNull({}, ''), '\\b(SELECT|IN)\\b|dict[A-Z]|joinGet')) AND ({}))",
+          reads_other_tables(row_column(form_.database_column), row_column(form_.table_column)), text, about_hidden));
     }
     if (!for_listing_) reasons.insert(reasons.end(), {has_unnamed_source(column), names_hidden_pair(column)});
     if (restricted_ && form_.kind == Form::Loaded) reasons = {"1"};

@@ -128,3 +128,29 @@ test("a pattern that is read with another user's rights is closed unless every t
   }
   assert.deepEqual(await (await as('wide')).rows('SELECT id FROM sales, renamed WHERE id = key'), [[7]]);
 });
+
+test('a definition is withheld wherever it names something hidden', async (t) => {
+  await engine.sql('CREATE DATABASE hr');
+  await engine.sql('CREATE TABLE hr.layoffs (id UInt32) ENGINE = Memory');
+  const source = "SOURCE(CLICKHOUSE(QUERY 'SELECT id FROM shop.accounts WHERE notEmpty(password_hash)'))";
+  const definitions = {
+    open_pattern: ['VIEW', "AS SELECT id FROM merge('hr', '^layoffs$')"],
+    open_merge: ['VIEW', "AS SELECT id FROM merge('shop', '^accounts$') WHERE password_hash != ''"],
+    open_matcher: ['VIEW', "AS SELECT id FROM shop.accounts WHERE notEmpty(COLUMNS('^password_hash$'))"],
+    open_source: ['DICTIONARY', `(id UInt64) PRIMARY KEY id ${source} LAYOUT(DIRECT())`],
+    checked: ['TABLE', '(id UInt32, CONSTRAINT c CHECK id IN hr.layoffs) ENGINE = MergeTree ORDER BY id'],
+  };
+  const policy = policyFile(`[roles.default]\ndatabases = ["shop"]\n[[roles.default.tables]]\nmatch = "shop.accounts"\nhide = ["password_*"]
+    [[roles.default.tables]]\nmatch = "shop.open_*"\n`);
+  const gateway = await connect(t, { ...engine.tiered, ...policy });
+  for (const [name, [kind, rest]] of Object.entries(definitions)) {
+    await engine.sql(`CREATE ${kind} shop.${name} ${rest}`);
+    const shown = (await gateway.json('query', { sql: `SHOW CREATE TABLE shop.${name}` })).data[0].statement;
+    const { schema_before: before } = await gateway.json('preview', { sql: `DROP ${kind} shop.${name}` });
+    assert.doesNotMatch(shown + before, /layoffs|password_hash/, name);
+  }
+  const official = await connect(t, { ...engine.tiered, ...policy, CHGATE_PROFILE: 'official' });
+  const { tables } = await official.json('list_tables', { database: 'shop' });
+  assert.match(tables.find(({ name }) => name === 'plain').create_table_query, /ENGINE = Memory/);
+  assert.equal(tables.find(({ name }) => name === 'checked').create_table_query, '');
+});

@@ -104,6 +104,10 @@ test('SHOW lists only what is in scope, and errors name nothing else', async (t)
   assert.deepEqual(await names('SHOW DATABASES'), ['ledger', 'shop']);
   assert.deepEqual(await names("SHOW DATABASES NOT LIKE 's%' LIMIT 5"), ['ledger']);
   assert.deepEqual(await names('SHOW FULL TABLES'), ['orders']);
+  for (const sql of ['SHOW DATABASES', 'SHOW TABLES', 'SHOW TEMPORARY TABLES']) {
+    const { statistics } = await gateway.json('query', { sql });
+    assert.deepEqual([statistics.rows_read, statistics.bytes_read], [null, null], sql);
+  }
   assert.deepEqual(await names("SHOW TABLES WHERE ('shop' AS database) = 'shop'"), ['orders']);
   assert.deepEqual(await names("SHOW TABLES WHERE NOT throwIf(name = 'customers' OR database = 'hr')"), ['orders']);
   assert.deepEqual(await names('SHOW TABLES WHERE arrayExists(((a, b) -> 1) AS equals, [1], [1])'), ['orders']);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,7 @@ struct Definition {
   std::vector<Name> loading_dependents;  // What ClickHouse will not let it be dropped for.
   mutable std::optional<Uses> parsed_uses;
   mutable std::optional<grammar::Outline> parsed_outline;
+  mutable std::map<std::string, size_t> column_places;  // In the outline. One UPDATE can look up 100,000 names.
 
   const Uses& uses() const;
   const grammar::Outline& outline() const;

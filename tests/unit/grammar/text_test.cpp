@@ -90,6 +90,8 @@ TEST(Redaction, NoSecretIsLeft) {
           "SELECT * FROM s3('https://u:' || 'hunter2' || '@h/p')",
           "SELECT * FROM remote('u:hunter2@h', db.t)",
           "WITH 'hunter2' AS a, a AS b SELECT * FROM mysql('h', db, t, root, b)",
+          "SELECT encrypt('aes-256-ofb', a, t.k) FROM (SELECT a, 'hunter2' AS k FROM u) AS t",
+          "SELECT encrypt('aes-256-ofb', a, {k:String}) SETTINGS param_k = 'hunter2'",
           "WITH unhex('hunter2') AS k SELECT decrypt('aes-256-ofb', a, k)",
           "SELECT 'hunter2' AS api_key",
           "SELECT map('password', 'hunter2'), equals(token, 'hunter2'), m['token'] = 'hunter2'",
@@ -272,6 +274,16 @@ TEST(Redaction, LeavesNamesThatLookLikeOptions) {
 
 TEST(Redaction, CanMaskEveryLiteral) {
   EXPECT_EQ(redact("SELECT 'a', $$b$$ FROM t WHERE c > 1.5", true).sql, "SELECT ?, ? FROM t WHERE c > ?");
+}
+
+TEST(Redaction, FollowsAKeyThatAParameterNames) {
+  EXPECT_EQ(redact("WITH 'hunter2' AS k SELECT encrypt(m, a, {n:Identifier})", false, {}, {{"n", "k"}}).sql,
+            "WITH '[HIDDEN]' AS k SELECT encrypt(m, a, {n:Identifier})");
+}
+
+TEST(Redaction, KeepsTheTableOfADictionary) {
+  const std::string sql = "CREATE DICTIONARY d (a UInt8) PRIMARY KEY a SOURCE(CLICKHOUSE(DB 'pw=a' TABLE `pw=b`))";
+  EXPECT_EQ(redact(sql, false).sql, sql);
 }
 
 TEST(Fingerprint, IgnoresLiteralsAndLayoutOnly) {
