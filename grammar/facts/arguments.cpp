@@ -222,6 +222,9 @@ void ArgumentReader::follow() {
     case Shape::Query:
     case Shape::HigherOrder:
       return;
+    case Shape::Sample:
+      if (arguments.empty() || arguments.front().kind == Argument::Kind::Text) return;
+      return findings_.add_external(ExternalAccess::Kind::Outside, Construct::NamedCollection, "NAMED COLLECTION");
     case Shape::Structure:
       if (arguments.empty() && call_.construct == Construct::Function) return not_a_literal();
       if (arguments.empty()) return;

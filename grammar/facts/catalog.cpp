@@ -76,8 +76,8 @@ const Names kTableFunctionsInAnyCase{
 };
 
 const Names kTableFunctions{
-    {{Local},
-     "numbers numbers_mt zeros zeros_mt primes generateSeries generate_series SQLStandardValues fuzzJSON fuzzQuery"},
+    {{Local}, "numbers numbers_mt zeros zeros_mt primes generateSeries generate_series SQLStandardValues fuzzQuery"},
+    {{Sample}, "fuzzJSON"},
     {{Structure}, "generateRandom null input"},
     {{Query}, "viewExplain"},
     {{Query, Access::Write}, "viewIfPermitted"},
@@ -108,8 +108,9 @@ const Names kTableFunctions{
 const Names kTableEngines{
     {{Local},
      "MergeTree AggregatingMergeTree CoalescingMergeTree CollapsingMergeTree GraphiteMergeTree ReplacingMergeTree "
-     "SummingMergeTree VersionedCollapsingMergeTree Log TinyLog StripeLog Memory Null Set Join GenerateRandom FuzzJSON "
+     "SummingMergeTree VersionedCollapsingMergeTree Log TinyLog StripeLog Memory Null Set Join GenerateRandom "
      "FuzzQuery"},
+    {{Sample}, "FuzzJSON"},
     // Their queries and targets stand in clauses of their own.
     {{Local}, "View MaterializedView WindowView TimeSeries"},
     {{Keeper},

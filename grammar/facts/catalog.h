@@ -11,6 +11,7 @@ namespace chgate::grammar::facts {
 
 enum class Shape {
   Local,          // Its arguments name nothing.
+  Sample,         // (text | named collection, ...)
   Structure,      // (['a UInt8, b String'], ...): columns, whose defaults are expressions.
   Aggregate,      // ('quantile(0.5)', ...): a function, whose parameters are expressions.
   Format,         // ([format, [structure,]] data)

@@ -31,6 +31,11 @@ bool can_lose_data(Node setting) {
          to_upper(setting.tree().value(setting.end_token() - 1)).contains(kLossyCodec);
 }
 
+// Such as min_rows_to_keep. The other settings that remove rows are off by default.
+bool keeps_rows_from_removal(Node name) {
+  return name.value().starts_with("min_") && setting_removes_rows(name.value());
+}
+
 StatementClass class_of_column_change(Node modify) {
   if (may_change_first_member(modify)) return Destructive;
   if (const std::optional<Node> removal = modify.child(Rule::RemoveColumnProperty)) {
@@ -69,9 +74,10 @@ StatementClass class_of_command(Node command) {
     case Rule::AddConstraint:
     case Rule::AddStatistics:
       return command.starts_with("ADD") ? Write : Admin;
+    case Rule::ResetSetting:
+      return std::ranges::any_of(command.children(), keeps_rows_from_removal) ? Destructive : Admin;
     case Rule::RenameColumn:
     case Rule::RemoveProperty:
-    case Rule::ResetSetting:
     case Rule::ModifySecurity:
     case Rule::AttachPartition:
     case Rule::FetchPartition:

@@ -219,6 +219,14 @@ void read_setting(Walker& walker, Node node, Node parent, const Place& place) {
   walker.findings().statement().needs_readonly_2 = true;
 }
 
+// The same as giving each the value DEFAULT.
+void read_reset_settings(Walker& walker, Node node, Node /*parent*/, const Place& place) {
+  for (const Node name : node.children()) {
+    walker.findings().add_setting(
+        {.name = join(read_path(name, *place.parameters).value_or(Path()), "."), .scope = Setting::Scope::Table});
+  }
+}
+
 // A setting stored with the gateway's own user would apply to every later statement.
 void read_stored_setting(Walker& walker, Node node, Node /*parent*/, const Place& /*place*/) {
   const std::optional<Node> value = node.child(Rule::Literal);

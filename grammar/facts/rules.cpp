@@ -38,6 +38,7 @@ consteval auto all_meanings() {
       {{Table}, {Descent::None, read_table_name}},
       {{Database}, {Descent::None, read_target}},
       {{Setting}, {Descent::Children, read_setting}},
+      {{ResetSetting}, {Descent::None, read_reset_settings}},
       {{StoredSetting}, {Descent::None, read_stored_setting}},
       {{TableUuid, InnerUuid, TimeSeriesTarget}, {Descent::Children, note_uuid}},
       {{Check}, {Descent::Children, note_check}},
@@ -107,8 +108,7 @@ consteval auto all_meanings() {
         InPartition,    MaterializeColumn, MaterializeTtl,   ModifyComment,
         ModifyKey,      ModifyQuery,       ModifyRefresh,    ModifySecurity,
         ModifySetting,  ModifyTtl,         Partition,        RemoveColumnProperty,
-        RemoveProperty, RenameColumn,      ReplacePartition, ResetSetting,
-        Unfreeze},
+        RemoveProperty, RenameColumn,      ReplacePartition, Unfreeze},
        {Descent::Children}},
       // ClickHouse.g4
       {{FormatClause, Root, Set, SettingsClause, Transaction, Use}, {Descent::Children}},

@@ -295,8 +295,9 @@ class Guarding {
   Objection replace_show() {
     const bool of_processes = body_.has("PROCESSLIST");
     const Object object{"system", of_processes ? "processes" : "merges"};
-    const bool of_all_merges = body_.has("MERGES") && body_.token_count() == 2;
-    if (!tables_.needs_guard(object) || (!of_processes && !of_all_merges)) return std::nullopt;
+    if (!tables_.needs_guard(object) || (!of_processes && body_.rule() != NodeRule::ShowServer)) return std::nullopt;
+    if (!of_processes && body_.token_count() > 2)
+      return Refusal{Rule::GuardedTable, "Your role sees only a part of system.merges. To filter it, use a SELECT."};
     const auto table = tables_.table_for(object);
     if (!table) return table.error();
     replaces_ = true;
