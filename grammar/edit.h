@@ -23,12 +23,13 @@ struct Span {
 // Replaces a span, or inserts text at an empty one.
 struct Edit {
   enum class Purpose {
-    Required,      // Applies under every policy.
-    Qualify,       // Spells out a name that ClickHouse might look up in another place than the gateway did.
-    RuleOutTable,  // Keeps ClickHouse from taking `Statement::ambiguous_names[ambiguous_name]` for a table.
-    FixSource,     // Names the database of a dictionary's source, which would else follow the dictionary in a RENAME.
-    Preview,       // Qualifies a table in the pieces of a `Change` only.
-    ReplaceTable,  // Puts something else in place of a table reference, which then needs no qualifying.
+    Required,       // Applies under every policy.
+    Qualify,        // Spells out a name that ClickHouse might look up in another place than the gateway did.
+    FixDictionary,  // Names the database of a dictionary, as one from the server's configuration could have its name.
+    RuleOutTable,   // Keeps ClickHouse from taking `Statement::ambiguous_names[ambiguous_name]` for a table.
+    FixSource,      // Names the database of a dictionary's source, which would else follow the dictionary in a RENAME.
+    Preview,        // Qualifies a table in the pieces of a `Change` only.
+    ReplaceTable,   // Puts something else in place of a table reference, which then needs no qualifying.
   };
   Span span;
   std::string text;

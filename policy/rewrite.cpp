@@ -39,6 +39,7 @@ bool is_needed(const grammar::Edit& edit, const grammar::Statement& statement, c
   if (edit.purpose == RuleOutTable) return must_rule_out(statement.ambiguous_names[edit.ambiguous_name], policy);
   // A dictionary can only be moved to a database in scope, so only single hidden tables are at risk.
   if (edit.purpose == FixSource) return hides_tables(policy);
+  if (edit.purpose == FixDictionary) return guards::has_restrictions(policy);
   return edit.purpose == Qualify ? hides_objects(policy) : edit.purpose != Preview;
 }
 

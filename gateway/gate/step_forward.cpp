@@ -16,7 +16,8 @@ clickhouse::Respellings respellings_of(const grammar::Statement& statement) {
   clickhouse::Respellings respellings;
   for (const grammar::Edit& edit : statement.edits) {
     const std::string_view written = edit.span.in(statement.forward);
-    if (edit.purpose == grammar::Edit::Purpose::Qualify && written.starts_with('\''))
+    using enum grammar::Edit::Purpose;
+    if ((edit.purpose == Qualify || edit.purpose == FixDictionary) && written.starts_with('\''))
       respellings.emplace(edit.text, written);
   }
   // The caller may have written both.

@@ -321,7 +321,10 @@ void ArgumentReader::follow_qualified() {
   if (bare && (is_read_elsewhere() || (!call_.is_engine() && walker_.may_reach_shards()))) {
     walker_.qualify(argument.node, quote_string(object.database + "." + object.name));
   } else if (argument.kind == Argument::Kind::Word && !call_.is_engine()) {
-    walker_.qualify(argument.node, quote_string(argument.text));
+    walker_.qualify(argument.node, quote_string(object.database + "." + object.name));
+  } else if (const std::optional<Span> span = walker_.forwarded_span(argument.node);
+             span && bare && !call_.is_engine()) {
+    walker_.add_edit({*span, quote_string(object.database + "." + object.name), Edit::Purpose::FixDictionary});
   }
   add_table(argument.node, std::move(object));
 }

@@ -121,6 +121,7 @@ class ConditionReader {
     current_.tests_null = is(rest.front(), "IS");
     if (current_.tests_null) return is(rest.back(), "NULL") && rest.size() <= 3;
     if (is(rest.front(), "NOT")) rest = rest.subspan(1);
+    if (is(rest.front(), "LIKE ILIKE")) current_.strings.reset();
     if (is(rest.front(), "IN LIKE ILIKE")) return is_constant(rest.subspan(1));
     const auto bound = std::ranges::find_if(rest, [this](const Item& item) { return is(item, "AND"); });
     return is(rest.front(), "BETWEEN") && bound != rest.end() && is_constant(Items(rest.begin() + 1, bound)) &&
@@ -139,6 +140,7 @@ class ConditionReader {
     const std::vector<Node> arguments = item.node ? arguments_of(*item.node) : std::vector<Node>();
     if (arguments.size() != 2) return false;
     current_.needs_array = is_among(kArrayTests, item.node->value());
+    if (!current_.needs_array) current_.strings.reset();
     const std::vector<Item> column = items_of(arguments.front());
     return (current_.needs_array || is_among(kTextTests, item.node->value())) && column.size() == 1 &&
            is_column(column.front()) && is_constant(arguments.back());
@@ -184,6 +186,8 @@ class ConditionReader {
     if (!is_literal && !std::ranges::contains(kLists, node.rule())) current_.has_only_literals = false;
     switch (node.rule()) {
       case Rule::Literal:
+        if (!node.source().starts_with('\'')) current_.strings.reset();
+        if (current_.strings) current_.strings->push_back(node.source());
         return !node.starts_with("TIME");
       case Rule::Expression:
       case Rule::InOperand:

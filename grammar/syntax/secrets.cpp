@@ -223,10 +223,7 @@ class SecretFinder {
       case Rule::Expression:
         return visit_comparisons(node);
       case Rule::InOperand:
-        if (const Node call = unwrap(node);
-            call.rule() == Rule::FunctionCall && facts::find_table_function(call.value()))
-          notes_[call.index()].is_source = true;
-        return;
+        return note_table_function(unwrap(node));
       case Rule::Map:
         return hide_after_secret_keys(node.children());
       case Rule::Insert:
@@ -240,6 +237,11 @@ class SecretFinder {
       default:
         return;
     }
+  }
+
+  void note_table_function(Node call) {
+    if (call.rule() == Rule::FunctionCall && facts::find_table_function(call.value()))
+      notes_[call.index()].is_source = true;
   }
 
   void note_database_engine(Node statement) {
@@ -417,6 +419,9 @@ class SecretFinder {
     std::optional<CredentialCall> call = CredentialCall{.kind = CallKind::Cipher, .first = 1, .end = kMaxTokens};
     if (name) call = find_credential_call(*name, notes_[node.index()].is_database_engine ? Rule::CreateDatabase : rule);
     if (is_source && name == "disk") call = CredentialCall();
+    if (facts::find_function(node.value()).value_or(facts::Callee()).shape == facts::Shape::In) {
+      for (const Node argument : arguments_of(node)) note_table_function(unwrap(argument));
+    }
     if (name == "map") return hide_after_secret_keys(arguments_of(node));
     if (name == "hascolumnintable") return visit_column_lookup(arguments_of(node));
     if (!call && !is_source && name != "equals" && name != "notequals") return;

@@ -393,3 +393,26 @@ test('a hidden name is found after an escaped line break, and behind a qualifier
     assert.deepEqual(await rowsOf(writer, `SELECT create_table_query FROM system.tables WHERE name = '${name}'`), [['']], name);
   }
 });
+
+test("a projection's index does not fail on an Enum's unknown name where a hidden row is", async (t) => {
+  await engine.sql(`CREATE TABLE shop.projected (tenant String, email String, status Enum8('open' = 1, 'done' = 2),
+    PROJECTION by_status (SELECT * ORDER BY status)) ENGINE = MergeTree ORDER BY email`);
+  await engine.sql("INSERT INTO shop.projected VALUES ('a', 'ann', 'open'), ('b', 'zoe', 'open'), ('b', 'bob', 'done')");
+  const gateway = await open(t, rule('shop.projected', ofTenant));
+  for (const condition of ["status = 'nope'", "status LIKE 'ope'", "status = CAST('q' AS FixedString(1))", 'status = 7', "status = 'open'"]) {
+    for (const guess of ['zoe', 'zof']) {
+      assert.deepEqual(await rowsOf(gateway, `SELECT * FROM projected WHERE email >= '${guess}' AND ${condition}`), [], condition);
+    }
+  }
+  // Only a condition that is copied can stay a PREWHERE beside ARRAY JOIN.
+  assert.deepEqual(await rowsOf(gateway, "SELECT email FROM projected ARRAY JOIN [1] AS n PREWHERE status IN ('open', 'done')"), [['ann']]);
+});
+
+test("a dictionary's bare name cannot mean one from the server's configuration", async (t) => {
+  await engine.sql("CREATE DICTIONARY shop.flags (id UInt64, flag UInt8) PRIMARY KEY id SOURCE(CLICKHOUSE(DB 'shop' TABLE 'blocked')) LAYOUT(FLAT()) LIFETIME(0)");
+  const gateway = await open(t, rules);
+  const { data } = await gateway.json('query', { sql: "SELECT dictGet('flags', 'flag', 5)" });
+  assert.deepEqual(data, [{ "dictGet('flags', 'flag', 5)": 1 }]);
+  await engine.sql('SYSTEM FLUSH LOGS');
+  assert.equal(await engine.sql("SELECT count() > 0 FROM system.query_log WHERE startsWith(query, 'SELECT dictGet(''shop.flags')"), '1');
+});

@@ -71,8 +71,9 @@ std::vector<std::string> enum_names(std::string_view type) {
 }
 
 template <typename Items>
-bool holds_all(const Items& larger, const Items& smaller) {
-  return std::ranges::all_of(smaller, [&](const auto& item) { return std::ranges::contains(larger, item); });
+bool holds_all(Items larger, const Items& smaller) {
+  std::ranges::sort(larger);
+  return std::ranges::all_of(smaller, [&](const auto& item) { return std::ranges::binary_search(larger, item); });
 }
 
 // How many bits an integer type has for the magnitude of a number.

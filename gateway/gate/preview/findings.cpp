@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "common/text.h"
@@ -95,7 +97,12 @@ std::string_view to_string(Finding::Kind kind) {
 std::vector<std::string> rewrites_of(const Reader& reader, Catalog& catalog, const grammar::Outline& outline,
                                      const Rehearsal& rehearsal) {
   std::vector<std::string> rewrites;
+  // Commands can repeat, and comparing a column's types takes as long as those are.
+  std::set<std::tuple<std::string, bool, bool>> modified;
   for (const Change& change : reader.subject().judgement.statement.changes) {
+    if (change.kind == Change::Kind::ModifyColumn &&
+        !modified.emplace(change.column, change.type.empty(), change.ttls.empty()).second)
+      continue;
     const Name name = Name::of(change.target);
     const Definition* table = catalog.find(name);
     if (table == nullptr ? !catalog.is_unrehearsed(name) : !table->has_parts()) continue;
@@ -122,7 +129,10 @@ std::vector<Finding> findings_of(const grammar::Statement& statement, const Rehe
          broken.object, broken.id});
   }
   if (report.error) return findings;
+  std::set<std::string_view> uncounted;  // One finding is enough for a column that several commands convert.
   for (const Effect& effect : report.effects) {
+    const bool is_uncounted = effect.action == Effect::Action::Convert && !effect.count.rows && !effect.keeps_its_rows;
+    if (is_uncounted && !uncounted.insert(effect.column).second) continue;
     if (std::string loss = loss_in(effect, rehearsal); !loss.empty()) findings.push_back({Lossy, std::move(loss)});
   }
   if (statement.statement_class == grammar::StatementClass::Destructive)
