@@ -45,6 +45,8 @@ test('a misspelt name gives the same result, and the near names that the caller 
   const notice = 'There is no table shop.Custmers. Did you mean shop.customers?';
   assert.deepEqual(await blocks(gateway, 'describe_table', misspelt), ['[]', notice]);
   assert.equal((await blocks(gateway, 'table_stats', misspelt))[1], notice);
+  await engine.sql('CREATE TABLE scratch.partless ENGINE = Memory AS SELECT 1 AS id');
+  assert.match((await blocks(gateway, 'table_stats', { database: 'scratch', table: 'partless' }))[1], /A Memory table has no parts/);
   assert.equal((await blocks(gateway, 'show_create_table', misspelt))[1], notice);
   assert.match((await blocks(gateway, 'describe_table', { database: 'shop', table: 'notes' }))[1], /mean scratch\.notes\?/);
   assert.deepEqual(await blocks(gateway, 'describe_table', { database: 'shop', table: 'salaries' }), ['[]', 'There is no table shop.salaries.']);

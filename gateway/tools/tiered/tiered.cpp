@@ -116,7 +116,15 @@ ToolResult table_stats(const gate::CallContext& call, const Json& arguments) {
     }
     gate::Listed listed = list_rows(call, catalogue, table, std::string(kTableStatsSql));
     if (listed && !listed->cut && Json::parse(listed->text).at(0).at("parts") == 0) {
-      listed->notice = VisibleSchema(call, catalogue.base).missing_object_notice(table.database, table.table);
+      const VisibleSchema schema(call, catalogue.base);
+      const std::vector<VisibleSchema::Table> found =
+          schema.tables({{std::string(table.database), std::string(table.table)}});
+      if (found.empty()) {
+        listed->notice = schema.missing_object_notice(table.database, table.table);
+      } else if (!found.front()->engine.ends_with("MergeTree")) {
+        listed->notice = fmt::format(
+            "A {} table has no parts, so these zeros say nothing. Count its rows with a query.", found.front()->engine);
+      }
     }
     return listed;
   });
