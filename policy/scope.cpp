@@ -84,8 +84,7 @@ Objection check_pattern(const grammar::TablePattern& pattern, const Policy& poli
   // The guards look at each table that a pattern over scoped system tables matches.
   if (!hides_tables(policy) || guards::is_scoped(policy, pattern.database)) return std::nullopt;
   const auto reached = [&](const TableName& denied) {
-    return denied.database == pattern.database &&
-           (denied.name.contains('*') || may_match(pattern.pattern, denied.name));
+    return denied.database == pattern.database && may_match(pattern.pattern, denied.name);
   };
   if (policy.allow_tables && !std::ranges::contains(*policy.allow_tables, TableName{pattern.database, "*"})) {
     return Refusal{Rule::AllowTables, fmt::format("This can reach tables of {} that are not among the role's "

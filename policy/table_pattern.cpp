@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "policy/guards/rules.h"
 #include "policy/internal_tables.h"
 
 namespace chgate::policy {
@@ -21,17 +22,20 @@ bool may_match_at_start(std::string_view branch, bool ends, std::string_view tab
   std::string_view word = leading_word(branch);
   const std::string_view rest = branch.substr(word.size());
   if (word.empty()) return true;
-  if (rest == "$" || (rest.empty() && ends)) return table == word || is_internal_table(word);
+  if (rest == "$" || (rest.empty() && ends)) return guards::matches(table, word) || is_internal_table(word);
   // `ab*` and `ab+?` need only the `a`.
   if (!rest.empty() && (starts_with_quantifier(rest) || rest[0] == '+' || rest[0] == '(' || rest.starts_with("\\Q"))) {
     word.remove_suffix(1);
   }
+  const size_t wildcard = table.find('*');
+  if (wildcard != std::string_view::npos && word.starts_with(table.substr(0, wildcard))) return true;
   return table.starts_with(word) || may_start_internal_table(word);
 }
 
 bool may_match_branch(std::string_view branch, std::string_view table) {
   if (branch.starts_with('^')) return may_match_at_start(branch.substr(1), false, table);
-  return branch != leading_word(branch) || table.contains(branch) || may_be_in_internal_table(branch);
+  return branch != leading_word(branch) || table.contains('*') || table.contains(branch) ||
+         may_be_in_internal_table(branch);
 }
 
 template <typename Test>

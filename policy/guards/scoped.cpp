@@ -263,8 +263,30 @@ class Scoper {
       const std::string filled = fmt::format("ifNull({}, '')", text);
       reasons.push_back(hidden_by_rules([&](const TableRule& rule) { return names_hidden_column(filled, rule); }));
     }
+    if (column.name == "latest_fail_reason") reasons.push_back(follows_hidden_mutation());
+    if (restricted_ && form_.kind == Form::Storage && has_part(column.name, {"exception", "fail_reason"}))
+      keep_only_code(column);
     std::erase(reasons, "0");
     if (!reasons.empty()) withhold(column, input(column.name, any_of_sql(reasons)));
+  }
+
+  // A mutation that fails gives its error to the later ones of its table too.
+  std::string follows_hidden_mutation() const {
+    return fmt::format(
+        "({}, {}) IN (SELECT _chgate_m.database, _chgate_m.table FROM system.mutations AS _chgate_m WHERE NOT "
+        "_chgate_m.is_done AND ({}))",
+        row_column(form_.database_column), row_column(form_.table_column), names_hidden("_chgate_m.command", false));
+  }
+
+  static std::string code_and_name(const std::string& code) {
+    return fmt::format("if({0} = 0, '', concat('Code: ', toString({0}), '. (', toString(errorCodeToName({0})), ')'))",
+                       code);
+  }
+
+  // The error of background work can quote any row that the work read, and need not say where that was.
+  static void keep_only_code(VisibleColumn& column) {
+    if (column.type != "String") return withhold(column, "1");
+    column.expression = code_and_name(fmt::format("toInt32OrZero(extract({}, 'Code: ([0-9]+)'))", value_of(column)));
   }
 
   // The log of parts and the replication queue give a mutation's error without its command. The error of a queued
@@ -424,9 +446,7 @@ class Scoper {
                                       flags.own, input_name(name), text);
     } else if (name == "exception") {
       // The log has the text as it was before the gateway filtered it.
-      column.expression =
-          fmt::format("if({0} = 0, '', concat('Code: ', toString({0}), '. (', toString(errorCodeToName({0})), ')'))",
-                      input_name("exception_code"));
+      column.expression = code_and_name(input_name("exception_code"));
     } else if (name == "current_database") {
       withhold(column, "NOT " + visibility_condition(policy_, input_name(name), ""));
     } else if (base.starts_with("Date") || base.starts_with("Enum") || name.starts_with("is_") ||

@@ -31,8 +31,7 @@ Objection check_unreplaced(const grammar::Statement& rest, const ReachedTables& 
   }
   for (const auto& [database, pattern] : rest.table_patterns) {
     const auto is_reached = [&](const TableRule& rule) {
-      return restricts(rule) && rule.match.database == database &&
-             (rule.match.name.contains('*') || may_match(pattern, rule.match.name));
+      return restricts(rule) && rule.match.database == database && may_match(pattern, rule.match.name);
     };
     // A pattern that is stored can match a table that does not exist yet.
     const bool may_be_stored =

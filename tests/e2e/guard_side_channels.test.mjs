@@ -358,9 +358,20 @@ test("somebody else's failed mutation shows neither its text nor the value that 
   const role = '[roles.default]\nmode = "admin"\nallow_delete = true\nattributes = { tenant = "a" }\n';
   const admin = await connect(t, { ...engine.tiered, ...policyFile(role + rules) });
   assert.match(await admin.error('execute', { sql: 'DELETE FROM scratch.stuck WHERE id = 77' }), /an earlier mutation of the table failed/);
+  const reasons = "SELECT latest_fail_reason FROM system.mutations WHERE table = 'stuck'";
+  assert.equal(await engine.sql(`SELECT countIf(latest_fail_reason LIKE '%SECRET%') FROM (${reasons})`), '2');
+  const denying = await open(t, 'deny_tables = ["shop.customers"]\n');
+  for (const gateway of [writer, denying]) assert.deepEqual(await rowsOf(gateway, reasons), [[''], ['']]);
   const { text } = await admin.call('execute', { sql: "KILL MUTATION WHERE database = 'scratch' AND table = 'stuck'" });
   assert.match(text, /mutation_2/);
   assert.doesNotMatch(text, /password_hash/);
+});
+
+test('with table rules, only the code and the name remain of an error of background work', async () => {
+  await engine.sql("CREATE TABLE scratch.failing ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id, 'text' AS v");
+  await assert.rejects(engine.sql('ALTER TABLE scratch.failing DELETE WHERE toUInt8(v) = 1 SETTINGS mutations_sync = 1'));
+  assert.deepEqual(await rowsOf(writer, "SELECT latest_fail_reason FROM system.mutations WHERE table = 'failing'"), [['Code: 6. (CANNOT_PARSE_TEXT)']]);
+  await engine.sql('DROP TABLE scratch.failing');
 });
 
 test('no keyword among the names makes a second, unguarded read of a guarded table', async () => {

@@ -191,6 +191,19 @@ TEST(Changes, HoldQualifiedPiecesForEachCommand) {
             "WITH c AS (SELECT * FROM `shop`.`orders`) SELECT * FROM c");
 }
 
+TEST(DeniedTables, AWildcardRefusesOnlyThePatternsThatCouldMatchIt) {
+  Policy policy = world_policy();
+  policy.deny_tables = {{"shop", "secret*"}, {"shop", "old_*_pay"}};
+  const auto rule_for = [&](const std::string& pattern) {
+    return rule_of("SELECT * FROM merge('shop', '" + pattern + "')", policy);
+  };
+  for (const char* pattern : {"^orders$", "^(orders|old_1_log)$", "^orders", "^sec$"})
+    EXPECT_EQ(rule_for(pattern), "allowed") << pattern;
+  for (const char* pattern :
+       {"orders", "^sec", "^secrets", "^(orders|secret_1)$", "^old_1", "^old_1_pay$", "^sex?cret"})
+    EXPECT_EQ(rule_for(pattern), "deny-tables") << pattern;
+}
+
 TEST(OperatorLists, OpenJustWhatTheyName) {
   Policy policy = world_policy();
   policy.allow_functions = {"remote", "Distributed", "getMacro", "http"};
