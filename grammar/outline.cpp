@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <ranges>
 #include <utility>
 
@@ -261,28 +260,6 @@ std::optional<Outline> outline(std::string_view sql) {
 
 std::optional<Outline> outline_engine(std::string_view engine_with_clauses) {
   return outline("CREATE TABLE t ENGINE = " + std::string(engine_with_clauses));
-}
-
-bool holds_word(std::string_view text, std::string_view word) {
-  const auto continues = [&](size_t at) {
-    return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
-  };
-  for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
-    if ((at == 0 || !continues(at - 1)) && !continues(at + word.size())) return true;
-  }
-  return false;
-}
-
-bool mentions(std::string_view sql, std::string_view name) {
-  const auto tree = syntax::parse_tree(sql);
-  if (!tree) return holds_word(sql, name);
-  const bool names_it = std::ranges::any_of(all_of(*tree, Rule::Name), [&](Node node) { return node.value() == name; });
-  if (names_it) return true;
-  for (size_t token = 0; token < tree->tokens.size(); ++token) {
-    if (tree->tokens[token].kind == TokenKind::String && holds_word(tree->value(token), name)) return true;
-  }
-  const size_t dot = name.find('.');
-  return dot != std::string_view::npos && mentions(sql, name.substr(0, dot)) && mentions(sql, name.substr(dot + 1));
 }
 
 }  // namespace chgate::grammar

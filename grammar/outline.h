@@ -69,10 +69,4 @@ std::optional<Outline> outline(std::string_view sql);
 // For `engine_full` of system.tables.
 std::optional<Outline> outline_engine(std::string_view engine_with_clauses);
 
-// Whether `word` stands in `text` with no letter, digit or underscore beside it.
-bool holds_word(std::string_view text, std::string_view word);
-
-// Whether `name` is among the names in `sql`, or a word in one of its strings. `a.b` may stand as two names.
-bool mentions(std::string_view sql, std::string_view name);
-
 }  // namespace chgate::grammar

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "common/text.h"
+#include "common/words.h"
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
 #include "policy/scope.h"
-#include "policy/words.h"
 
 namespace chgate::policy {
 namespace {

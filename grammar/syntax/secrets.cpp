@@ -592,12 +592,14 @@ class SecretFinder {
     while (!wanted.empty()) {
       const std::optional<facts::Path> path = facts::read_path(wanted.back(), parameters_);
       wanted.pop_back();
-      if (!path) continue;
-      const size_t name = std::hash<std::string>()(path->back());
-      size_t at = std::ranges::lower_bound(aliases_, NamedValue(name, 0)) - aliases_.begin();
-      for (; at < aliases_.size() && aliases_[at].first == name && !was_read[at]; ++at) {
-        was_read[at] = true;
-        read(Node(tree_, aliases_[at].second));
+      // In `a.b` the alias can be either: a tuple's or a column's.
+      for (const std::string& part : path.value_or(facts::Path())) {
+        const size_t name = std::hash<std::string>()(part);
+        size_t at = std::ranges::lower_bound(aliases_, NamedValue(name, 0)) - aliases_.begin();
+        for (; at < aliases_.size() && aliases_[at].first == name && !was_read[at]; ++at) {
+          was_read[at] = true;
+          read(Node(tree_, aliases_[at].second));
+        }
       }
     }
   }

@@ -6,14 +6,14 @@
 #include <set>
 
 #include "common/text.h"
-#include "grammar/outline.h"
+#include "common/words.h"
+#include "grammar/mentions.h"
 #include "grammar/reads/nodes.h"
 #include "grammar/text.h"
 #include "grammar/tree_search.h"
 #include "policy/guards/masking.h"
 #include "policy/guards/rules.h"
 #include "policy/scope.h"
-#include "policy/words.h"
 
 namespace chgate::policy::guards {
 namespace {

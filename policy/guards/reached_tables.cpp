@@ -77,6 +77,13 @@ std::expected<std::vector<TableName>, Refusal> ReachedTables::tables_to_check(
   for (const auto& [database, pattern] : statement.table_patterns) {
     if (!has_restrictions(policy_) || is_system_database(database)) continue;
     if (budget_.spent()) return std::unexpected(out_of_budget(budget_));
+    // ClickHouse compiles it before anything is allowed, and takes some KiB for each byte of it.
+    constexpr size_t kMaxPatternBytes = 8192;
+    if (pattern.size() > kMaxPatternBytes) {
+      return std::unexpected(
+          Refusal{Rule::Budget,
+                  fmt::format("With table rules, the limit is {} bytes for a pattern of tables.", kMaxPatternBytes)});
+    }
     const auto names = policy_.schema->names(database, pattern.empty() ? "^" : pattern);
     if (!names) return std::unexpected(catalogue_failed(names.error(), policy_));
     for (const std::string& name : *names) {

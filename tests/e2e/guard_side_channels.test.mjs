@@ -122,6 +122,7 @@ test('no view stores a pattern that a guarded table could match later', async (t
   const read = "SELECT id FROM merge('shop', '^(orders|later_2)$')";
   await gateway.json('query', { sql: read });
   assert.match(await gateway.error('execute', { sql: `CREATE VIEW scratch.waiting AS ${read}` }), /rule: guarded-table/);
+  assert.match(await gateway.error('query', { sql: `SELECT id FROM merge('shop', '^orders${'x?'.repeat(5000)}')` }), /limit is 8192 bytes/);
 });
 
 test("a profile that demands the key's use does not name a hidden column of it", async (t) => {

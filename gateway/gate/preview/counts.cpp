@@ -182,8 +182,10 @@ void Counter::add_overlaps() {
 std::expected<JudgedRead, std::string> Counter::read_for(Catalog& catalog, const Selection& selection,
                                                          const std::string& sql) const {
   if (!catalog.script().has_server) return std::unexpected(std::string(kNoServer));
-  for (const std::string& column : selection.rows.changed_columns) {
-    if (selection.kind == Kind::Result || grammar::mentions(sql, column))
+  if (const auto& changed = selection.rows.changed_columns; !changed.empty()) {
+    const grammar::Mentions mentions(sql);
+    const auto is_used = [&](const std::string& column) { return mentions.has(column); };
+    if (selection.kind == Kind::Result || std::ranges::any_of(changed, is_used))
       return std::unexpected(catalog.why_rows_unknown(selection.effect.table));
   }
   // A mutation resolves bare names in its table's database.

@@ -55,6 +55,11 @@ const grammar::Outline& Definition::outline() const {
   return *parsed_outline;
 }
 
+bool Definition::mentions(std::string_view other_name) const {
+  if (!parsed_mentions) parsed_mentions.emplace(create);
+  return parsed_mentions->has(other_name);
+}
+
 std::optional<grammar::Outline::Column> Definition::column(const std::string& column_name) const {
   const std::vector<grammar::Outline::Column>& columns = outline().columns;
   if (column_places.empty()) {

@@ -8,6 +8,7 @@
 
 #include "gateway/gate/preview/reader.h"
 #include "gateway/gate/preview/report.h"
+#include "grammar/mentions.h"
 #include "grammar/outline.h"
 
 namespace chgate::preview {
@@ -30,10 +31,12 @@ struct Definition {
   std::vector<Name> loading_dependents;  // What ClickHouse will not let it be dropped for.
   mutable std::optional<Uses> parsed_uses;
   mutable std::optional<grammar::Outline> parsed_outline;
+  mutable std::optional<grammar::Mentions> parsed_mentions;
   mutable std::map<std::string, size_t> column_places;  // In the outline. One UPDATE can look up 100,000 names.
 
   const Uses& uses() const;
   const grammar::Outline& outline() const;
+  bool mentions(std::string_view other_name) const;
   std::optional<grammar::Outline::Column> column(const std::string& column_name) const;
   // The table or tables where rows end up that are inserted into it, if it stores none itself.
   std::vector<Name> destinations() const;

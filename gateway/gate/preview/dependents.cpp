@@ -20,8 +20,7 @@ bool names(const Definition& user, const Name& name) {
   if (!may_name(user, name)) return false;
   const Uses& uses = user.uses();
   if (!uses.is_known) {
-    return grammar::mentions(user.create, name.database) &&
-           (name.is_database() || grammar::mentions(user.create, name.table));
+    return user.mentions(name.database) && (name.is_database() || user.mentions(name.table));
   }
   return std::ranges::any_of(uses.objects, [&](const Name& used) { return name.covers(used); }) ||
          std::ranges::contains(uses.patterns, name.database, &grammar::TablePattern::database);
@@ -102,7 +101,7 @@ std::map<Name, Loss> users_of_lost(const std::vector<Loss>& losses, Catalog& cat
       // A materialized view leaves out the columns that its target lacks.
       const bool only_writes =
           user.engine == "MaterializedView" && std::ranges::contains(user.destinations(), loss.name);
-      if (!loss.column.empty() && (only_writes || !grammar::mentions(user.create, loss.column))) continue;
+      if (!loss.column.empty() && (only_writes || !user.mentions(loss.column))) continue;
       found.emplace(name, loss);
       // What a materialized view has stored can still be read.
       if (user.engine != "MaterializedView") unreadable.push_back(name);

@@ -177,8 +177,8 @@ uint64_t RehearsalRun::count_inline_rows(const Sealed& sealed, uint64_t written)
 bool RehearsalRun::uses_function_of_server(std::string_view sql) const {
   if (!script_.has_server) return false;
   const Answer functions = reader_.run_own("SELECT name FROM system.functions WHERE origin != 'System' ORDER BY name");
-  return !functions ||
-         std::ranges::any_of(*functions, [&](const Row& row) { return grammar::mentions(sql, row.at(0)); });
+  const grammar::Mentions mentions(sql);
+  return !functions || std::ranges::any_of(*functions, [&](const Row& row) { return mentions.has(row.at(0)); });
 }
 
 // Whether the error may come from the rehearsal's empty tables and stand-ins, rather than from the statement.

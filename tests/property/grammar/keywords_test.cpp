@@ -10,7 +10,7 @@
 #include <set>
 
 #include "common/text.h"
-#include "grammar/outline.h"
+#include "grammar/mentions.h"
 #include "grammar/statement.h"
 #include "grammar/syntax/tree.h"
 #include "tests/property/grammar/agreement.h"

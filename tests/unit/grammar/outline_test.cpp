@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "grammar/mentions.h"
+
 namespace chgate::grammar {
 namespace {
 
@@ -21,6 +23,13 @@ TEST(EngineOutline, IsNotMisledByStrings) {
   const Outline engine = outline_engine("MergeTree ORDER BY concat(a, ' SAMPLE BY table_disk')").value();
   EXPECT_EQ(engine.sampling_key, "");
   EXPECT_FALSE(engine.storage.has_fixed_path);
+}
+
+TEST(Mentions, AreNamesAndTheWordsOfStrings) {
+  const Mentions mentions("SELECT n.a, `b c`, dictGet('shop.d', 'price', id) /* note */");
+  for (const char* name : {"a", "n.a", "b c", "price", "shop"}) EXPECT_TRUE(mentions.has(name)) << name;
+  for (const char* name : {"n.z", "pric", "note", "SELECT"}) EXPECT_FALSE(mentions.has(name)) << name;
+  EXPECT_TRUE(Mentions("no ( SQL").has("SQL"));
 }
 
 }  // namespace

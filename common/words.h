@@ -5,7 +5,7 @@
 #include <ranges>
 #include <string_view>
 
-namespace chgate::policy {
+namespace chgate {
 
 inline bool is_word_character(char c) {
   return c == '_' || c == '$' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
@@ -19,4 +19,4 @@ inline auto words_of(std::string_view text) {
          std::views::transform([](auto run) { return std::string_view(run); });
 }
 
-}  // namespace chgate::policy
+}  // namespace chgate
