@@ -285,7 +285,9 @@ std::optional<std::string> ArgumentReader::name_in(size_t index, const std::stri
   const bool changes_with_reader =
       is_read_elsewhere() && (argument.text.empty() || argument.node.rule() == Rule::FunctionCall);
   std::string name = argument.text.empty() ? if_empty : argument.text;
-  if (!call_.is_engine() && (argument.kind == Argument::Kind::Word || changes_with_reader)) {
+  // Before ON CLUSTER passes a definition on, ClickHouse fills in the database for this one spelling.
+  const bool is_other_spelling = is_current_database(argument.node) && argument.node.value() != "currentDatabase";
+  if (call_.is_engine() ? is_other_spelling : argument.kind == Argument::Kind::Word || changes_with_reader) {
     walker_.qualify(argument.node, quote_string(name));
   }
   return name;

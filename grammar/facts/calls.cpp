@@ -15,13 +15,6 @@ namespace {
 
 constexpr int kMaxCallsLookedAt = 8;
 
-bool is_current_database(Node node) {
-  if (node.rule() != Rule::FunctionCall || node.token_count() != 3) return false;
-  const std::string name = node.value();
-  return name == "currentDatabase" || equals_ignoring_case(name, "current_database") ||
-         equals_ignoring_case(name, "database");
-}
-
 // A word or a call can mean something that the statement does not show. A dictionary's name is forwarded as a
 // string instead.
 bool may_be_rebound(const Argument& argument, const Invocation& call, const Place& place) {
@@ -267,6 +260,13 @@ void read_engine(Walker& walker, Node node, Node /*parent*/, const Place& place)
   if (callee->shape == Shape::Table) inner.database = place.statement->target.database;
   const Access access = walker.findings().changes_something() ? callee->access : Access::Read;
   read_call(walker, node, {construct, name, *callee, access}, inner);
+}
+
+bool is_current_database(Node node) {
+  if (node.rule() != Rule::FunctionCall || node.token_count() != 3) return false;
+  const std::string name = node.value();
+  return name == "currentDatabase" || equals_ignoring_case(name, "current_database") ||
+         equals_ignoring_case(name, "database");
 }
 
 Argument read_argument(Walker& walker, Node node, const Place& place) {

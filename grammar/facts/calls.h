@@ -36,6 +36,9 @@ struct Invocation {
   bool is_engine() const { return construct == Construct::TableEngine || construct == Construct::DatabaseEngine; }
 };
 
+// A call of currentDatabase(), by any of its names.
+bool is_current_database(Node node);
+
 Argument read_argument(Walker& walker, Node node, const Place& place);
 
 // Whether the place is in an argument of what could be a SQL function, called within this SELECT. The function's body

@@ -62,7 +62,8 @@ bool Findings::add_object(Object object) {
 }
 
 TableReference& Findings::add_reference(TableReference reference) {
-  charge(sizeof(TableReference) + bytes_of(reference.table));
+  // A vector that grows holds its contents twice for a moment.
+  charge((2 * sizeof(TableReference)) + bytes_of(reference.table));
   return statement_.references.emplace_back(std::move(reference));
 }
 

@@ -52,8 +52,7 @@ bool is_interval(Node call) {
 bool is_constant(Node node) {
   if (node.rule() == Rule::ColumnReference) return !bare_name(node);
   const bool is_opaque_call = node.rule() == Rule::FunctionCall && !gives_no_string(node.value()) &&
-                              !is_call_of(node, "currentDatabase") && !is_call_of(node, "currentUser") &&
-                              !is_interval(node);
+                              !is_current_database(node) && !is_call_of(node, "currentUser") && !is_interval(node);
   return node.rule() != Rule::Asterisk && !is_opaque_call && std::ranges::all_of(node.children(), is_constant);
 }
 

@@ -181,8 +181,9 @@ std::optional<Sealed> Workspace::seal(std::string_view sql, const grammar::Conte
                                       const policy::Policy& policy) {
   auto text = grammar::rehearsal_text(sql, clusters_);
   if (!text) return std::nullopt;
-  const auto statement = grammar::parse(text->sql, context);
+  auto statement = grammar::parse(text->sql, context);
   if (!statement) return std::nullopt;
+  std::string().swap(statement->forward);  // It can be large, and the decision makes its own.
   std::vector<std::string> databases{context.default_database};
   for (const grammar::Object& object : statement->objects) databases.push_back(object.database);
   for (const grammar::TablePattern& pattern : statement->table_patterns) databases.push_back(pattern.database);

@@ -204,6 +204,11 @@ TEST(DeniedTables, AWildcardRefusesOnlyThePatternsThatCouldMatchIt) {
     EXPECT_EQ(rule_for(pattern), "deny-tables") << pattern;
 }
 
+TEST(Engines, GetTheCallersDatabaseOnEveryServer) {
+  EXPECT_EQ(judged("CREATE TABLE m ON CLUSTER c (a UInt8) ENGINE = Merge(database(), '^orders$')").decision.forward,
+            "CREATE TABLE m ON CLUSTER c (a UInt8) ENGINE = Merge('shop', '^orders$')");
+}
+
 TEST(OperatorLists, OpenJustWhatTheyName) {
   Policy policy = world_policy();
   policy.allow_functions = {"remote", "Distributed", "getMacro", "http"};
