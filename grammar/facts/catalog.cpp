@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "common/text.h"
+#include "grammar/syntax/secrets.h"
 
 namespace chgate::grammar::facts {
 namespace {
@@ -158,7 +159,7 @@ const Names kFunctionsWithoutStrings{
 
 // In lower case. Most stand behind an operator or a parameter.
 const Names kOtherFunctionsReliedOn{
-    {{}, "currentdatabase current_database database disk headers regexp negate plus minus multiply divide cast _cast"},
+    {{}, "currentdatabase current_database database regexp negate plus minus multiply divide cast _cast"},
 };
 
 const Names kReadonlyTableFunctions{
@@ -203,8 +204,13 @@ bool is_index_type(std::string_view name) { return kIndexTypes.find(to_lower(nam
 
 bool gives_no_string(std::string_view function) { return kFunctionsWithoutStrings.find(function).has_value(); }
 
+bool takes_secret_words(std::string_view function) {
+  const auto call = syntax::find_credential_call(to_lower(function), syntax::Rule::TableFunction);
+  return equals_ignoring_case(function, "disk") || (call && call->kind != syntax::CredentialCall::Kind::Cipher);
+}
+
 bool is_relied_on(std::string_view function) {
-  return gives_no_string(function) || kOtherFunctionsReliedOn.find(to_lower(function));
+  return gives_no_string(function) || kOtherFunctionsReliedOn.find(to_lower(function)) || takes_secret_words(function);
 }
 
 bool works_under_readonly_1(std::string_view table_function) {

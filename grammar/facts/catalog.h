@@ -56,6 +56,9 @@ bool is_index_type(std::string_view name);
 // Whether this built-in function never gives a string, and so never a structure.
 bool gives_no_string(std::string_view function);
 
+// Whether the trail can mask a bare word among its arguments. A caller's function of that name could hide a column.
+bool takes_secret_words(std::string_view function);
+
 // Whether the gateway relies on what a call, or an operator, of this name gives.
 bool is_relied_on(std::string_view function);
 

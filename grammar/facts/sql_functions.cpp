@@ -33,8 +33,8 @@ bool shows_an_alias(Node node, const NameSet& parameters, bool takes_argument = 
 
 // A SQL function comes before whatever else has its name, for every user of the server.
 void check_function_name(const std::string& name, Findings& findings) {
-  if (name.contains('.') || name == "headers" || equals_ignoring_case(name, "disk") || find_table_function(name) ||
-      find_table_engine(name) || find_database_engine(name)) {
+  if (name.contains('.') || takes_secret_words(name) || find_table_function(name) || find_table_engine(name) ||
+      find_database_engine(name)) {
     findings.unfixed("a function of this name could stand in for a table function or an engine. Choose another");
   } else if (is_builtin_spelling(name) || is_codec(name) || is_index_type(name)) {
     findings.unfixed("a function named " + abbreviate(name, 100) +

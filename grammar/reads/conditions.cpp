@@ -29,6 +29,8 @@ constexpr std::string_view kConstantFunctions =
     "toIntervalYear addSeconds addMinutes addHours addDays addWeeks addMonths addYears subtractSeconds subtractMinutes "
     "subtractHours subtractDays subtractWeeks subtractMonths subtractYears currentDatabase";
 
+constexpr std::string_view kTextFunctions = "toString lower upper unhex concat currentDatabase";
+
 constexpr std::string_view kTextTests = "startsWith endsWith hasToken like";
 constexpr std::string_view kArrayTests = "has hasAny hasAll";
 constexpr std::string_view kWholeUnits = "SECOND MINUTE HOUR DAY WEEK MONTH QUARTER YEAR";
@@ -112,20 +114,52 @@ class ConditionReader {
   bool is_comparison(Items term) {
     constexpr std::string_view kOrderings = "= == != <> < <= > >=";
     if (term.size() == 1) return is_test_call(term.front()) || is_column(term.front());
-    if (term.size() > 2 && is(term[term.size() - 2], kOrderings) && is_constant(term.first(term.size() - 2))) {
+    if (term.size() > 2 && is(term[term.size() - 2], kOrderings) && is_operand(term.first(term.size() - 2))) {
       return is_column(term.back());
     }
     if (!is_column(term.front())) return false;
     Items rest = term.subspan(1);
-    if (is(rest.front(), kOrderings)) return is_constant(rest.subspan(1));
+    if (is(rest.front(), kOrderings)) return is_operand(rest.subspan(1));
     current_.tests_null = is(rest.front(), "IS");
     if (current_.tests_null) return is(rest.back(), "NULL") && rest.size() <= 3;
     if (is(rest.front(), "NOT")) rest = rest.subspan(1);
-    if (is(rest.front(), "LIKE ILIKE")) current_.strings.reset();
-    if (is(rest.front(), "IN LIKE ILIKE")) return is_constant(rest.subspan(1));
+    if (is(rest.front(), "LIKE ILIKE")) current_.constants.push_back({Constant::Kind::Text});
+    if (is(rest.front(), "IN LIKE ILIKE")) return is_operand(rest.subspan(1));
     const auto bound = std::ranges::find_if(rest, [this](const Item& item) { return is(item, "AND"); });
-    return is(rest.front(), "BETWEEN") && bound != rest.end() && is_constant(Items(rest.begin() + 1, bound)) &&
-           is_constant(Items(bound + 1, rest.end()));
+    return is(rest.front(), "BETWEEN") && bound != rest.end() && is_operand(Items(rest.begin() + 1, bound)) &&
+           is_operand(Items(bound + 1, rest.end()));
+  }
+
+  // Whether the column's other side is a constant.
+  bool is_operand(Items items) {
+    if (!is_constant(items)) return false;
+    note_constants(items);
+    return true;
+  }
+
+  void note_constants(Items items) {
+    if (!items.back().node) return current_.constants.push_back({Constant::Kind::Text});
+    const Node last = *items.back().node;
+    const bool is_list = last.rule() == Rule::FunctionCall && is_among("tuple array", last.value());
+    const std::array kBrackets{Rule::Parenthesized, Rule::Array};
+    if (items.size() == 1 && (is_list || std::ranges::contains(kBrackets, last.rule()))) {
+      for (const Node item : (is_list ? *last.child(Rule::Arguments) : last).children()) note_constants(items_of(item));
+      return;
+    }
+    const bool is_string = items.size() == 1 && last.token_count() == 1 && last.source().starts_with('\'');
+    using enum Constant::Kind;
+    current_.constants.push_back({is_string ? String : may_be_text(items) ? Text : Other, last.source()});
+  }
+
+  static bool may_be_text(Items items) {
+    const Node last = *items.back().node;
+    if (last.rule() == Rule::FunctionCall) return is_among(kTextFunctions, last.value());
+    // Of a cast or a parameter.
+    const std::optional<Node> type = last.child(Rule::Parameter).value_or(last).child(Rule::DataType);
+    if (type) return type->source().contains("String") || type->source().contains("Enum");
+    // As in ['a'] + ['b'], or with a sign in front.
+    return last.rule() != Rule::Interval && last.source().contains('\'') && !last.starts_with("DATE") &&
+           !last.starts_with("TIMESTAMP");
   }
 
   // The arguments of a call that has nothing else.
@@ -140,10 +174,10 @@ class ConditionReader {
     const std::vector<Node> arguments = item.node ? arguments_of(*item.node) : std::vector<Node>();
     if (arguments.size() != 2) return false;
     current_.needs_array = is_among(kArrayTests, item.node->value());
-    if (!current_.needs_array) current_.strings.reset();
+    if (!current_.needs_array) current_.constants.push_back({Constant::Kind::Text});
     const std::vector<Item> column = items_of(arguments.front());
     return (current_.needs_array || is_among(kTextTests, item.node->value())) && column.size() == 1 &&
-           is_column(column.front()) && is_constant(arguments.back());
+           is_column(column.front()) && is_operand(items_of(arguments.back()));
   }
 
   bool is_column(const Item& item) {
@@ -186,8 +220,6 @@ class ConditionReader {
     if (!is_literal && !std::ranges::contains(kLists, node.rule())) current_.has_only_literals = false;
     switch (node.rule()) {
       case Rule::Literal:
-        if (!node.source().starts_with('\'')) current_.strings.reset();
-        if (current_.strings) current_.strings->push_back(node.source());
         return !node.starts_with("TIME");
       case Rule::Expression:
       case Rule::InOperand:

@@ -3,7 +3,6 @@
 // The parts of a WHERE clause that only compare columns with constants. Given columns of plain types, these cannot fail
 // on one row and pass on another, so running them early tells nothing about a row that is hidden.
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +10,16 @@
 #include "grammar/reads/nodes.h"
 
 namespace chgate::grammar::reads {
+
+struct Constant {
+  enum class Kind : uint8_t {
+    String,  // A literal.
+    Text,    // A pattern, or text that is computed.
+    Other,
+  };
+  Kind kind;
+  std::string_view source;
+};
 
 struct Comparison {
   Span span;
@@ -21,8 +30,7 @@ struct Comparison {
   bool tests_null = false;        // IS NULL or IS NOT NULL.
   // Each constant is one literal token or a list of such, which ClickHouse converts to the column's type.
   bool has_only_literals = true;
-  // Its constants as written, if each is a string and none is a pattern.
-  std::optional<std::vector<std::string_view>> strings = std::vector<std::string_view>();
+  std::vector<Constant> constants;  // A list gives one for each of its items.
   // Of a second, in the constants that look like a DateTime64. Only the server knows their types, so this can be a
   // reason to leave a comparison out, and never one to trust it.
   unsigned digits = 0;

@@ -188,7 +188,9 @@ class SecretFinder {
     switch (node.rule()) {
       case Rule::Table:
       case Rule::AccessName:
-        if (tree_.tokens[node.first_token()].kind == TokenKind::String) marks_[node.first_token()] = Secrecy::Name;
+        for (const uint32_t token : {node.first_token(), node.end_token() - 1}) {
+          if (tree_.tokens[token].kind == TokenKind::String) marks_[token] = Secrecy::Name;
+        }
         return;
       case Rule::Parameter:
         if (!facts::has_type(node, "Identifier")) mark(node.first_token() + 1, Secrecy::Open);
@@ -420,7 +422,7 @@ class SecretFinder {
     if (name) call = find_credential_call(*name, notes_[node.index()].is_database_engine ? Rule::CreateDatabase : rule);
     if (is_source && name == "disk") call = CredentialCall();
     if (facts::find_function(node.value()).value_or(facts::Callee()).shape == facts::Shape::In) {
-      for (const Node argument : arguments_of(node)) note_table_function(unwrap(argument));
+      for (const Node argument : arguments_of(node) | std::views::drop(1)) note_table_function(unwrap(argument));
     }
     if (name == "map") return hide_after_secret_keys(arguments_of(node));
     if (name == "hascolumnintable") return visit_column_lookup(arguments_of(node));

@@ -8,6 +8,7 @@
 
 #include "common/text.h"
 #include "policy/decide.h"
+#include "policy/guards/index_constants.h"
 #include "policy/guards/masking.h"
 
 namespace chgate::policy::guards {
@@ -63,16 +64,6 @@ bool has_fewer_digits(std::string_view type, unsigned digits) {
   type = grammar::reads::base_type(type);
   if (type == "Date32") return digits > 0;
   return type.starts_with("DateTime64(") && parse_number<unsigned>(grammar::reads::scale_of(type)).value_or(0) < digits;
-}
-
-// An Enum equals no unknown name, but an index fails on one. A projection's index is asked only if the table's own has
-// left rows, hidden ones too.
-bool may_miss_enum(const Comparison& comparison, std::string_view type) {
-  if (!grammar::reads::base_type(type).starts_with("Enum") || comparison.tests_null) return false;
-  const auto is_member = [type](std::string_view name) {
-    return type.contains(fmt::format("({} = ", name)) || type.contains(fmt::format(", {} = ", name));
-  };
-  return !comparison.has_only_literals || !comparison.strings || !std::ranges::all_of(*comparison.strings, is_member);
 }
 
 // Such as `0.1` or `1 / 10`. ClickHouse reads a longer number, or an exponent, with integers that can wrap around.
@@ -213,8 +204,8 @@ class Fitter {
     if (comparison.needs_array != type.starts_with("Array(")) return nullptr;
     type = grammar::reads::without_array(type);
     const bool fits = comparison.needs_time ? grammar::reads::is_time_type(type) : grammar::reads::is_plain_type(type);
-    return fits && !has_fewer_digits(type, comparison.digits) && !may_miss_enum(comparison, type) ? &column->type
-                                                                                                  : nullptr;
+    return fits && !has_fewer_digits(type, comparison.digits) && suits_indexes(comparison, type) ? &column->type
+                                                                                                 : nullptr;
   }
 
   // A bad constant may only be noticed when a row is compared with it, which would tell that there is such a row. So

@@ -36,6 +36,7 @@ const cases = [
   { settings: [['max_result_bytes', 20000]] },
   { settings: [['compatibility', '22.3'], ['limit', 20], ['offset', 1]], locked: /has limit=20/ },
   { settings: [['session_timezone', 'UTC'], ['date_time_output_format', 'iso'], ['union_default_mode', 'DISTINCT']] },
+  { settings: [['bool_true_representation', 'yes'], ['bool_false_representation', 'no']] },
   // A user who may not change these cannot read a catalogue at all, and is told why.
   { settings: lowLimits, locked: /max_\w+|TOO_MANY/ },
   { settings: [...lowLimits, ...silent], locked: /max_\w+|TOO_MANY/ },

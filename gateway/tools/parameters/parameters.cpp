@@ -101,7 +101,8 @@ ParameterText write_map(const Json& value, const ParameterType& key_type, const 
   }
   List list('{', work);
   for (const auto& [key, entry] : value.items()) {
-    list.add(value.is_object() ? Json(key) : entry.at(0), key_type);
+    const Json own_key = value.is_object() ? Json(key) : Json();  // A key of a pair can be large, so it is not copied.
+    list.add(value.is_object() ? own_key : entry.at(0), key_type);
     list.add(value.is_object() ? entry : entry.at(1), value_type, ':');
   }
   return list.close('}');

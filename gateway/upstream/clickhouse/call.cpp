@@ -138,6 +138,11 @@ std::expected<std::vector<std::string>, Error> Call::constants(const std::vector
   return fail(Error::Kind::Connection, "The server did not answer as ClickHouse does. Check the port and the path.");
 }
 
+std::string setting_sql(std::string_view name) {
+  return fmt::format("CAST(getSetting({0}), replaceOne(toTypeName(getSetting({0})), 'Bool', 'UInt8'))",
+                     grammar::quote_string(name));
+}
+
 std::string uncached(std::string_view sql) { return fmt::format("{}\n-- {}", sql, random_hex(8)); }
 
 }  // namespace chgate::clickhouse

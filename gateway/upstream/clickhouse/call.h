@@ -60,4 +60,7 @@ class Call {
 // `sql` with a comment that is never the same, so that a proxy cannot answer it from its cache.
 std::string uncached(std::string_view sql);
 
+// An expression for a setting's value. A Bool is given as a number, as a profile can choose any words for it.
+std::string setting_sql(std::string_view name);
+
 }  // namespace chgate::clickhouse

@@ -42,7 +42,7 @@ std::expected<Profile, Error> learn_first_settings(Call& call) {
   Texts expressions = {"version()", "currentUser()", "currentDatabase()", "timezone()",
                        "arrayStringConcat(currentRoles(), ',')"};
   const size_t first_setting = expressions.size();
-  for (const std::string& name : names) expressions.push_back(fmt::format("getSetting('{}')", name));
+  for (const std::string& name : names) expressions.push_back(setting_sql(name));
 
   Plan plan;
   auto values = call.constants(expressions, plan);
@@ -110,7 +110,7 @@ std::optional<Profile> with_other_settings(const Profile& first, const Names& le
 // Without the list of settings, the server is asked for each pin that its release may lack.
 std::expected<void, Error> learn_newer_pins(Profile& profile, Call& call) {
   for (const std::string_view name : policy::kNewerPins) {
-    const auto value = call.constants({fmt::format("getSetting('{}')", name)}, {});
+    const auto value = call.constants({setting_sql(name)}, {});
     if (!value && call.end() != Delivery::End::Answered) return std::unexpected(value.error());
     if (!value && value.error().code == kUnknownSetting) profile.unknown.emplace(name);
   }

@@ -10,7 +10,7 @@ namespace {
 // What shows the effect of a URL parameter.
 std::string effect_of(std::string_view name) {
   if (name == "database") return "currentDatabase()";
-  return fmt::format("getSetting({})", grammar::quote_string(name == kGetMethod ? "readonly" : name));
+  return setting_sql(name == kGetMethod ? "readonly" : name);
 }
 
 }  // namespace

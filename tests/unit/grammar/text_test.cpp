@@ -184,6 +184,8 @@ TEST(Redaction, AStatementThatParsesLosesOnlyValues) {
            "SELECT * FROM postgresql('h', 'd', 't', @@, @@, 'schema')",
            "SELECT * FROM s3('https://b/k', @@, @@, 'CSV', 'a String', headers('X-Any' = @@))",
            "CREATE DATABASE d ENGINE = PostgreSQL('h', 'd', 'u', @@, 'schema')",
+           "CREATE USER u@'pwd=a' IDENTIFIED BY @@",
+           "SELECT in(format('{}', extra_credentials('a' = salary, 'b' = @@)), (1))",
            "ALTER USER u IDENTIFIED BY @@ RENAME TO admin ROLE owner",
            "INSERT INTO users (id, password) SELECT 1, @@ FROM t WHERE (kind, token) = ('b', @@)",
        }) {
