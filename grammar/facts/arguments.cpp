@@ -320,13 +320,13 @@ void ArgumentReader::follow_qualified() {
   object.access = call_.access;
   const bool bare = !argument.text.contains('.');
   if (looks_like_uuid(argument.text)) findings_.unscoped("a UUID can pick any dictionary. Write its name");
-  if (bare && (is_read_elsewhere() || (!call_.is_engine() && walker_.may_reach_shards()))) {
-    walker_.qualify(argument.node, quote_string(object.database + "." + object.name));
-  } else if (argument.kind == Argument::Kind::Word && !call_.is_engine()) {
-    walker_.qualify(argument.node, quote_string(object.database + "." + object.name));
-  } else if (const std::optional<Span> span = walker_.forwarded_span(argument.node);
-             span && bare && !call_.is_engine()) {
-    walker_.add_edit({*span, quote_string(object.database + "." + object.name), Edit::Purpose::FixDictionary});
+  const std::string qualified = quote_string(object.database + "." + object.name);
+  const bool is_function = !call_.is_engine();
+  const bool is_word = argument.kind == Argument::Kind::Word;
+  if ((bare && is_read_elsewhere()) || (is_function && (is_word || (bare && walker_.may_reach_shards())))) {
+    walker_.qualify(argument.node, qualified);
+  } else if (const std::optional<Span> span = walker_.forwarded_span(argument.node); span && bare && is_function) {
+    walker_.add_edit({*span, qualified, Edit::Purpose::FixDictionary});
   }
   add_table(argument.node, std::move(object));
 }

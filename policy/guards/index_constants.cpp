@@ -13,7 +13,7 @@ namespace {
 
 // In `form`, 0 stands for a digit and f for a hex digit.
 bool has_form(std::string_view text, std::string_view form) {
-  return std::ranges::equal(text, form, [](unsigned char c, char expected) {
+  return std::ranges::equal(text, form, [](unsigned char c, unsigned char expected) {
     return expected == '0' ? std::isdigit(c) != 0 : expected == 'f' ? std::isxdigit(c) != 0 : c == expected;
   });
 }
