@@ -179,7 +179,10 @@ void read_engine(Node engine, Outline& outline) {
 
 void read_storage(Node statement, Outline& outline) {
   const Tree& tree = statement.tree();
-  if (const auto engines = all_of(tree, Rule::Engine); !engines.empty()) read_engine(engines.front(), outline);
+  for (const Node storage : statement.children(Rule::Storage)) {
+    const std::optional<Node> engine = storage.child(Rule::Engine);
+    if (engine && outline.engine.empty()) read_engine(*engine, outline);
+  }
   for (const Node key : all_of(tree, Rule::SampleBy)) outline.sampling_key = key.first_child()->source();
   outline.has_partition_key = !all_of(tree, Rule::PartitionBy).empty();
   for (const Node setting : all_of(tree, Rule::Setting)) {

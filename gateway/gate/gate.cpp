@@ -2,7 +2,9 @@
 
 #include "gateway/gate/gate.h"
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <utility>
 
 #include "gateway/gate/steps.h"
@@ -16,23 +18,41 @@ namespace {
 constexpr std::array kServerChecks{
     confirm_reading,
     check_copied_engine,
-    check_subcolumns,
+    check_column_names,
     check_cost,
 };
 
+// They share what `spent` has left of the call's timeout. Running the statement then gets a whole one.
+Checked run_server_checks(StatementCall& current, std::chrono::nanoseconds spent) {
+  const std::chrono::milliseconds whole = current.query.timeout;
+  const auto budget = grammar::Budget::of_call(whole, current.query.cancelled, spent);
+  Checked found;
+  for (const auto check : kServerChecks) {
+    if (budget.deadline) {
+      const auto left =
+          std::chrono::ceil<std::chrono::milliseconds>(*budget.deadline - std::chrono::steady_clock::now());
+      current.query.timeout = std::max(std::min(left, whole), std::chrono::milliseconds(1));
+    }
+    found = check(current);
+    if (!found && budget.spent()) found = policy::out_of_budget(budget);
+    if (found) break;
+  }
+  current.query.timeout = whole;
+  return found;
+}
+
 Checked decide_and_check(StatementCall& current) {
+  const auto started = std::chrono::steady_clock::now();
   if (Checked obstacle = apply_policy(current)) return obstacle;
+  const auto spent = current.submission.spent + (std::chrono::steady_clock::now() - started);
   require_named_connection(current);
   consult_hook(current);
   if (current.judgement.decision.verdict == policy::Verdict::Deny || current.submission.offline) return std::nullopt;
   // The checks send the caller's text before its record is written, so none is made while no record can be.
   current.skipped_checks = !current.call.services.trail->writable();
   if (current.skipped_checks) return std::nullopt;
-  if (auto started = current.call.target.await_start(current.query); !started) return std::move(started.error());
-  for (const auto check : kServerChecks) {
-    if (Checked found = check(current)) return found;
-  }
-  return std::nullopt;
+  if (auto ready = current.call.target.await_start(current.query); !ready) return std::move(ready.error());
+  return run_server_checks(current, spent);
 }
 
 // Gives the end of a call that may not go on.

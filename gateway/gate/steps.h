@@ -28,8 +28,8 @@ Checked confirm_reading(StatementCall& current);
 // Likewise for any such engine beside a PARTITION BY.
 Checked check_copied_engine(StatementCall& current);
 
-// Without the delete flag, refuses to give a column the name of another's subcolumn.
-Checked check_subcolumns(StatementCall& current);
+// Without the delete flag, refuses to give a column the name of another's subcolumn, or of an expression.
+Checked check_column_names(StatementCall& current);
 
 // For a check of what running a change would do. A preview goes on, and says if running it would be refused.
 Checked obstruct_execution(StatementCall& current, Obstacle obstacle);

@@ -74,7 +74,8 @@ class Schema {
   // only its answer may be cached.
   virtual std::expected<std::vector<std::string>, std::string> names(const std::string& database,
                                                                      const std::string& pattern) = 0;
-  // False if grants keep some of its tables from names(), and if the server cannot tell.
+  // False if grants keep some of its tables from names(), and if the server cannot tell. An empty name means all
+  // databases.
   virtual bool lists_every_table(const std::string& database) = 0;
   // Those made with CREATE FUNCTION.
   virtual std::expected<std::shared_ptr<const Functions>, std::string> functions() = 0;

@@ -157,8 +157,22 @@ class Scoper {
     return fmt::format("(NOT (({}, {}) IN {}))", database, table, kPlainTables);
   }
 
-  // Whether some text names an object that the caller may not see. A stored definition qualifies its tables, while a
-  // query or an error may not, and may be about a guarded table or a view of one.
+  // Grants can keep the hidden objects out of the catalogue, and a search for their names then finds nothing.
+  bool lists_hidden_objects() const { return policy_.schema->lists_every_table(""); }
+
+  static std::string may_name_tables(const std::string& text) {
+    return fmt::format("match({}, {})", text,
+                       grammar::quote_string(R"(\b(SELECT|IN)\b|dict[A-Z]|joinGet|\bAS \w+\(|ClickHouse: |)"
+                                             R"(\b(Alias|Buffer|Dictionary|Distributed|Merge|SOURCE)\()"));
+  }
+
+  std::string may_name_hidden(const std::string& text, bool is_definition) const {
+    const std::string found = names_hidden(text, is_definition);
+    return lists_hidden_objects() ? found : fmt::format("{} OR {}", found, may_name_tables(text));
+  }
+
+  // Whether some text names a listed object that the caller may not see. A stored definition qualifies its tables,
+  // while a query or an error may not, and may be about a guarded table or a view of one.
   std::string names_hidden(const std::string& text, bool is_definition) const {
     const std::string database_visible = visibility_condition(policy_, "_chgate_t.database", "");
     const std::string table_visible = visibility_condition(policy_, "_chgate_t.database", "_chgate_t.name");
@@ -176,10 +190,10 @@ class Scoper {
         names_default(searchable(text)));
   }
 
-  // `default` is also the name of a disk, a cluster and a user, so it counts only in front of a dot.
+  // `default` is also the name of a disk, a cluster and a user, so it counts only where a database stands.
   std::string names_default(const std::string& text) const {
     if (decide_lookup("default", "", policy_).verdict != Verdict::Deny) return "";
-    return fmt::format(R"( OR match({}, '(^|\\W)default`?[.]|(DB|,) \'default\''))", text);
+    return fmt::format(R"( OR match({}, '(^|\\W)default`?[.]|(DB|,) \'default\'|\\(\'?default\'?,'))", text);
   }
 
   // A query's bare names mean the tables of its current database, whatever other databases have.
@@ -248,14 +262,14 @@ class Scoper {
     // Why a mutation failed can quote a value from any table that its command reads.
     const std::string with_command =
         has("command") ? fmt::format("concat({}, ' ', {})", text, row_column("command")) : text;
-    const std::string about_hidden = names_hidden(fmt::format("ifNull({}, '')", with_command), is_definition);
+    const std::string about_hidden = may_name_hidden(fmt::format("ifNull({}, '')", with_command), is_definition);
     if (!for_listing_) {
       reasons.push_back(about_hidden);
     } else if (form_.kind == Form::Tables) {
       // Any column can be named like a hidden object, so a plain table is searched only if it can name one.
       reasons.push_back(fmt::format(
-          R"(({} OR match(ifNull({}, ''), '\\b(SELECT|IN)\\b|dict[A-Z]|joinGet')) AND ({}))",
-          reads_other_tables(row_column(form_.database_column), row_column(form_.table_column)), text, about_hidden));
+          "({} OR {}) AND ({})", reads_other_tables(row_column(form_.database_column), row_column(form_.table_column)),
+          may_name_tables(fmt::format("ifNull({}, '')", text)), about_hidden));
     }
     if (!for_listing_) reasons.insert(reasons.end(), {has_unnamed_source(column), names_hidden_pair(column)});
     if (restricted_ && form_.kind == Form::Loaded) reasons = {"1"};
@@ -275,7 +289,7 @@ class Scoper {
     return fmt::format(
         "({}, {}) IN (SELECT _chgate_m.database, _chgate_m.table FROM system.mutations AS _chgate_m WHERE NOT "
         "_chgate_m.is_done AND ({}))",
-        row_column(form_.database_column), row_column(form_.table_column), names_hidden("_chgate_m.command", false));
+        row_column(form_.database_column), row_column(form_.table_column), may_name_hidden("_chgate_m.command", false));
   }
 
   static std::string code_and_name(const std::string& code) {
@@ -404,6 +418,17 @@ class Scoper {
                        row_column("used_dictionaries"));
   }
 
+  // Whether the list of a query's tables, or a search for hidden names, finds all that its text names.
+  std::string can_be_judged(const std::string& text) const {
+    const std::string is_query = fmt::format("{} IN ('Select', 'Insert')", row_column("query_kind"));
+    if (!has("tables")) return lists_hidden_objects() ? is_query : "0";
+    const std::string tables = fmt::format("CAST({}, 'Array(String)')", row_column("tables"));
+    if (lists_hidden_objects()) return fmt::format("notEmpty({}) OR {}", tables, is_query);
+    // The list lacks the tables of a part that never ran, such as an unused CTE.
+    return fmt::format("notEmpty({0}) AND {1} AND hasAll({0}, extractAll(replaceRegexpAll({2}, '[`\"]', ''), {3}))",
+                       tables, is_query, text, grammar::quote_string(R"((?i)\b(?:FROM|JOIN|IN)\s+(\w+\.\w+))"));
+  }
+
   void scope_queries() {
     const std::string own = policy_.query_tag.empty()
                                 ? "0"
@@ -414,10 +439,8 @@ class Scoper {
     const std::string open = has("tables") ? touches_only_open_tables() : "1";
     std::string foreign = "0";
     if (has("query") && has("query_kind")) {
-      const std::string names_tables = has("tables") ? fmt::format("notEmpty({})", row_column("tables")) : "0";
-      foreign = fmt::format("{} AND ({} OR {} IN ('Select', 'Insert')) AND NOT ({} OR {} OR {})", open, names_tables,
-                            row_column("query_kind"), names_hidden(text, false), names_hidden_neighbour(text),
-                            calls_other_table_function(text));
+      foreign = fmt::format("{} AND ({}) AND NOT ({} OR {} OR {})", open, can_be_judged(text),
+                            names_hidden(text, false), names_hidden_neighbour(text), calls_other_table_function(text));
     }
     filters_.push_back(fmt::format("({} OR {})", own, foreign));
 

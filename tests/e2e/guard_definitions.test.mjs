@@ -13,7 +13,7 @@ const engine = await startEngine({
     userWith('narrow', 'GRANT SELECT(id, hint) ON shop.accounts', ...['everyone', 'outer', 'merged', 'feed', 'plain', 'sales'].map(selectOn)) +
     userWith('looker', 'GRANT dictGet ON shop.emails') +
     userWith('revoked', selectOn('*'), 'REVOKE ALL ON shop.people') +
-    userWith('wide', selectOn('*')),
+    userWith('wide', selectOn('*'), 'GRANT SELECT ON system.*'),
 });
 after(() => engine.stop());
 const definer = 'DEFINER = default SQL SECURITY DEFINER';
@@ -153,4 +153,24 @@ test('a definition is withheld wherever it names something hidden', async (t) =>
   const { tables } = await official.json('list_tables', { database: 'shop' });
   assert.match(tables.find(({ name }) => name === 'plain').create_table_query, /ENGINE = Memory/);
   assert.equal(tables.find(({ name }) => name === 'checked').create_table_query, '');
+});
+
+test('system tables show no definition or query that could name what the grants keep out of the catalogue', async (t) => {
+  await engine.sql('CREATE TABLE default.layoffs (id UInt32) ENGINE = Memory');
+  await engine.sql('CREATE TABLE shop.aliased ENGINE = Buffer(default, layoffs, 1, 1, 1, 1, 1, 1, 1)');
+  await engine.sql('CREATE VIEW shop.leavers AS SELECT id FROM hr.layoffs');
+  await assert.rejects(engine.sql('SELECT typo FROM hr.layoffs'));
+  await engine.sql('WITH unused AS (SELECT * FROM hr.layoffs) SELECT id FROM shop.plain');
+  await engine.sql('SELECT id AS in_scope FROM shop.plain');
+  await engine.sql('SYSTEM FLUSH LOGS');
+  const policy = policyFile('[roles.default]\ndatabases = ["shop"]\nsystem_tables = "scoped"\n');
+  for (const user of ['default', 'wide']) {
+    const gateway = await connect(t, { ...engine.tiered, CLICKHOUSE_USER: user, ...policy });
+    const shown = async (sql) => JSON.stringify((await gateway.json('query', { sql })).data);
+    const definitions = await shown("SELECT create_table_query, engine_full, as_select FROM system.tables WHERE name IN ('aliased', 'leavers', 'plain')");
+    assert.match(definitions, /CREATE TABLE shop.plain/);
+    const queries = await shown('SELECT query FROM system.query_log');
+    assert.match(queries, /AS in_scope/, user);
+    assert.doesNotMatch(definitions + queries, /layoffs/, user);
+  }
 });

@@ -190,6 +190,17 @@ test('no new column takes the name of a subcolumn, whose column a merge would de
   for (const sql of [ordinary, ordinary]) await gateway.json('execute', { sql });
 });
 
+test("no new column takes the name of an expression, which could be a TTL's", async (t) => {
+  await engine.sql('CREATE TABLE scratch.expiring (id UInt8, d Date, `e + toIntervalYear(30)` Date) ENGINE = MergeTree ORDER BY id TTL d + INTERVAL 30 YEAR');
+  const gateway = await connect(t, { ...engine.tiered, ...policy, CLICKHOUSE_MODE: 'admin' });
+  for (const command of ['ADD COLUMN `d + toIntervalYear(30)` Date', 'ADD COLUMN `plus(d, toIntervalYear(30))` Date', 'ADD COLUMN `toIntervalYear(30)` UInt8',
+    'ADD COLUMN `id = 5` UInt8', 'RENAME COLUMN d TO e']) {
+    assert.match(await gateway.error('execute', { sql: `ALTER TABLE scratch.expiring ${command}` }), /reads as an expression.*rule: delete-flag/, command);
+  }
+  const ordinary = ['Amount (USD)', 'first name', 'x-ray', '2024-01'].map((name) => `ADD COLUMN \`${name}\` String`);
+  await gateway.json('execute', { sql: `ALTER TABLE scratch.expiring ${ordinary}` });
+});
+
 test('a name that ClickHouse prints without quotes carries no SQL', async (t) => {
   const gateway = await connect(t, { ...engine.tiered, ...worldPolicy, CLICKHOUSE_MODE: 'read-write' });
   const shown = 'SHOW CLUSTERS LIMIT (SELECT * APPLY(`toUInt8 FROM numbers(1)) UNION ALL SELECT body FROM hr.salaries --`))';

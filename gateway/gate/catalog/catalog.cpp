@@ -150,7 +150,7 @@ class CachedSchema : public policy::guards::Schema {
     const Clock::time_point asked = Clock::now();
     clickhouse::Query query = base_;
     query.own = false;  // That takes a SELECT.
-    query.sql = fmt::format("CHECK GRANT SHOW TABLES ON {}.*", grammar::quote_name(database));
+    query.sql = fmt::format("CHECK GRANT SHOW TABLES ON {}.*", database.empty() ? "*" : grammar::quote_name(database));
     const auto result = client_.run(query);  // Older releases lack this statement.
     if (!result) return false;
     const bool granted = result->rows == "[[1]]";

@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "gateway/gate/second_parser/comparison.h"
 #include "gateway/gate/second_parser/spelling.h"
+#include "grammar/syntax/limits.h"
 
 namespace chgate::second_parser {
 namespace {
@@ -66,14 +67,19 @@ class Questioner {
 
   // The server prints the statement as it understood it, and that spelling must name the same things as ours.
   Confirmed compare_spellings(grammar::Safeguards safeguards) const {
+    grammar::Context context{.default_database = base_.database,
+                             .parameters = base_.parameters,
+                             .budget = grammar::Budget::of_call(base_.timeout, base_.cancelled),
+                             .safeguards = safeguards};
     const Text spelling = print();
     if (!spelling) return std::unexpected(spelling.error());
-    const grammar::Context context{.default_database = base_.database,
-                                   .parameters = base_.parameters,
-                                   .budget = grammar::Budget::of_call(base_.timeout, base_.cancelled),
-                                   .safeguards = safeguards};
     const auto ours = grammar::parse(head_, context);
+    // A tree may grow with its text, but not with what ClickHouse's printing adds.
+    const size_t growth = spelling->size() - std::min(spelling->size(), head_.size());
+    size_t& free_bytes = context.budget.free_tree_bytes;
+    free_bytes -= std::min(free_bytes, grammar::syntax::kTreeBytesPerByte * growth);
     const auto theirs = parse_printed(*spelling, context);
+    if (context.budget.spent()) return std::unexpected<Failure>(policy::out_of_budget(context.budget));
     if (!ours || !theirs) return refuse_difference("its form");
     if (const auto what = difference(*ours, *theirs, policy_)) return refuse_difference(*what);
     if (!judgement_.decision.guard.tables.empty() && reads_a_table_more_often(*ours, *theirs)) {

@@ -25,6 +25,11 @@ TEST(EngineOutline, IsNotMisledByStrings) {
   EXPECT_FALSE(engine.storage.has_fixed_path);
 }
 
+TEST(EngineOutline, IsOfTheTableItself) {
+  EXPECT_EQ(outline("CREATE TABLE c ORDER BY id DATA ENGINE = Memory AS t").value().engine, "");
+  EXPECT_EQ(outline("CREATE TABLE c AS t ENGINE = Log").value().engine, "Log");
+}
+
 TEST(Mentions, AreNamesAndTheWordsOfStrings) {
   const Mentions mentions("SELECT n.a, `b c`, dictGet('shop.d', 'price', id) /* note */");
   for (const char* name : {"a", "n.a", "b c", "price", "shop"}) EXPECT_TRUE(mentions.has(name)) << name;
