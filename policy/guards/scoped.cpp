@@ -5,24 +5,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "common/text.h"
 #include "grammar/reads/conditions.h"
 #include "grammar/text.h"
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
-#include "policy/internal_tables.h"
+#include "policy/guards/scope_terms.h"
 
 namespace chgate::policy::guards {
 namespace {
 
 using Form = SystemTable::Kind;
 using Words = std::initializer_list<std::string_view>;
-
-// Cuts text and names alike into pieces that can be compared.
-constexpr std::string_view kPieces = R"('[^\\s.,;:()\\[\\]{}<>=*^$|/\\\\\'"`]+')";
-constexpr std::string_view kOwnDatabases = "('system', 'information_schema', 'INFORMATION_SCHEMA')";
 
 // The table functions that read no table, or only those that a query's text and its log name. In lower case.
 constexpr std::string_view kPlainTableFunctions =
@@ -34,36 +29,6 @@ constexpr std::string_view kLoadGauges =
     "'^(Query|Merge|PartMutation|.*Connection|Background.*|DelayedInserts|ReadonlyReplica|Replicas.*|ZooKeeper.*|"
     "Uptime|LoadAverage.*|MemoryTracking|MemoryResident|OSMemory.*|CGroupMemory.*)$'";
 
-// The tables that read no others, and are not internal. Asking for the others would fail on one that ClickHouse cannot
-// describe, such as a Merge table in a loop.
-const std::string kPlainTables = fmt::format(
-    "(SELECT _chgate_p.database, _chgate_p.name FROM system.tables AS _chgate_p WHERE _chgate_p.engine NOT LIKE "
-    "'%View' AND NOT {} AND _chgate_p.engine NOT IN ('Distributed', 'Merge', 'Buffer', 'Alias', 'Dictionary', 'Loop', "
-    "'Proxy', 'TableProxy'))",
-    is_internal_table_sql("_chgate_p.name"));
-
-// A name can follow an escaped line break in a string, or touch a comment. So the text is searched without those too.
-std::string searchable(const std::string& text) {
-  return fmt::format("concat({0}, ' ', replaceRegexpAll({0}, {1}, ' '))", text,
-                     grammar::quote_string(R"(\\[nrt]|--|#)"));
-}
-
-// A regular expression for a column's name in SQL text, where any sign in the name may be quoted or escaped.
-std::string column_in_text(std::string_view pattern) {
-  std::string expression = R"((?s)(^|\W))";
-  for (const char c : pattern) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (c == '*') {
-      expression += ".*";
-    } else if (c == '_' || byte >= 0x80 || std::isalnum(byte) != 0) {
-      expression += c;
-    } else {
-      expression += c < ' ' ? R"(\W+\w?)" : R"(\W+)";
-    }
-  }
-  return grammar::quote_string(expression + R"(($|\W))");
-}
-
 bool has_part(std::string_view name, Words parts) {
   return std::ranges::any_of(parts, [name](std::string_view part) { return name.contains(part); });
 }
@@ -71,10 +36,6 @@ bool has_part(std::string_view name, Words parts) {
 bool is_number(std::string_view type) {
   type = grammar::reads::base_type(type);
   return type.starts_with("UInt") || type.starts_with("Int") || type.starts_with("Float");
-}
-
-std::string any_of_sql(const std::vector<std::string>& terms) {
-  return terms.empty() ? "0" : "(" + join(terms, " OR ") + ")";
 }
 
 class Scoper {
@@ -132,88 +93,6 @@ class Scoper {
                                     grammar::quote_string(type), value_of(column));
   }
 
-  // Over the rules that restrict a table: whether one matches it, and `term` gives a true condition for that rule.
-  template <typename Term>
-  std::string any_rule(const std::string& database, const std::string& table, Term term) const {
-    std::vector<std::string> terms;
-    for (const TableRule& rule : policy_.table_rules) {
-      const std::string condition = restricts(rule) ? term(rule) : "0";
-      if (condition == "0") continue;
-      terms.push_back(fmt::format("({} = {} AND {} AND {})", database, grammar::quote_string(rule.match.database),
-                                  matches_sql(rule.match.name, table), condition));
-    }
-    return any_of_sql(terms);
-  }
-
-  // An internal table may hold a guarded table's rows.
-  std::string guarded(const std::string& database, const std::string& table) const {
-    if (!restricted_) return "0";
-    return fmt::format("({} OR {})", any_rule(database, table, [](const auto&) { return "1"; }),
-                       is_internal_table_sql(table));
-  }
-
-  // Views and the like: which of them lead to a guarded table is not known here, so none shows its figures.
-  static std::string reads_other_tables(const std::string& database, const std::string& table) {
-    return fmt::format("(NOT (({}, {}) IN {}))", database, table, kPlainTables);
-  }
-
-  // Grants can keep the hidden objects out of the catalogue, and a search for their names then finds nothing.
-  bool lists_hidden_objects() const { return policy_.schema->lists_every_table(""); }
-
-  static std::string may_name_tables(const std::string& text) {
-    return fmt::format("match({}, {})", text,
-                       grammar::quote_string(R"(\b(SELECT|IN)\b|dict[A-Z]|joinGet|\bAS \w+\(|ClickHouse: |)"
-                                             R"(\b(Alias|Buffer|Dictionary|Distributed|Merge|SOURCE)\()"));
-  }
-
-  std::string may_name_hidden(const std::string& text, bool is_definition) const {
-    const std::string found = names_hidden(text, is_definition);
-    return lists_hidden_objects() ? found : fmt::format("{} OR {}", found, may_name_tables(text));
-  }
-
-  // Whether some text names a listed object that the caller may not see. A stored definition qualifies its tables,
-  // while a query or an error may not, and may be about a guarded table or a view of one.
-  std::string names_hidden(const std::string& text, bool is_definition) const {
-    const std::string database_visible = visibility_condition(policy_, "_chgate_t.database", "");
-    const std::string table_visible = visibility_condition(policy_, "_chgate_t.database", "_chgate_t.name");
-    const std::string tables =
-        is_definition ? fmt::format("max({} AND NOT {})", database_visible, table_visible)
-                      : fmt::format("max({} AND NOT {}) OR NOT max({}) OR max({} OR {})", database_visible,
-                                    table_visible, table_visible, guarded("_chgate_t.database", "_chgate_t.name"),
-                                    restricted_ ? reads_other_tables("_chgate_t.database", "_chgate_t.name") : "0");
-    return fmt::format(
-        "arrayExists(_chgate_w -> _chgate_w IN (SELECT arrayJoin(extractAll(_chgate_n.name, {1})) FROM (SELECT "
-        "_chgate_d.name AS name FROM system.databases AS _chgate_d WHERE NOT {2} AND _chgate_d.name NOT IN {3} AND "
-        "_chgate_d.name != 'default' UNION ALL SELECT _chgate_t.name AS name FROM system.tables AS _chgate_t WHERE "
-        "_chgate_t.database NOT IN {3} GROUP BY _chgate_t.name HAVING {4}) AS _chgate_n), extractAll({0}, {1})){5}",
-        searchable(text), kPieces, visibility_condition(policy_, "_chgate_d.name", ""), kOwnDatabases, tables,
-        names_default(searchable(text)));
-  }
-
-  // `default` is also the name of a disk, a cluster and a user, so it counts only where a database stands.
-  std::string names_default(const std::string& text) const {
-    if (decide_lookup("default", "", policy_).verdict != Verdict::Deny) return "";
-    return fmt::format(R"( OR match({}, '(^|\\W)default`?[.]|(DB|,) \'default\'|\\(\'?default\'?,'))", text);
-  }
-
-  // A query's bare names mean the tables of its current database, whatever other databases have.
-  std::string names_hidden_neighbour(const std::string& text) const {
-    return fmt::format(
-        "arrayExists(_chgate_w -> ({0}, _chgate_w) IN (SELECT {1}, arrayJoin(extractAll(_chgate_t.name, {2})) FROM "
-        "system.tables AS _chgate_t WHERE _chgate_t.database NOT IN {3} AND NOT {4}), extractAll({5}, {2}))",
-        has("current_database") ? fmt::format("CAST({}, 'String')", row_column("current_database")) : "''",
-        has("current_database") ? "_chgate_t.database" : "''", kPieces, kOwnDatabases,
-        visibility_condition(policy_, "_chgate_t.database", "_chgate_t.name"), searchable(text));
-  }
-
-  static std::string names_hidden_column(const std::string& text, const TableRule& rule) {
-    std::vector<std::string> terms;
-    terms.reserve(rule.hide.size());
-    for (const std::string& pattern : rule.hide)
-      terms.push_back(fmt::format("match({}, {})", searchable(text), column_in_text(pattern)));
-    return any_of_sql(terms);
-  }
-
   // `term` for the table's own rules, and for a view or the like, for every rule.
   template <typename Term>
   std::string hidden_by_rules(Term term) const {
@@ -224,7 +103,7 @@ class Scoper {
       if (!rule.hide.empty()) of_any_table.push_back(term(rule));
     }
     if (of_any_table.empty()) return "0";
-    return fmt::format("({} OR {} AND {})", any_rule(database, table, term), any_of_sql(of_any_table),
+    return fmt::format("({} OR {} AND {})", any_rule(policy_, database, table, term), any_of_sql(of_any_table),
                        reads_other_tables(database, table));
   }
 
@@ -262,7 +141,8 @@ class Scoper {
     // Why a mutation failed can quote a value from any table that its command reads.
     const std::string with_command =
         has("command") ? fmt::format("concat({}, ' ', {})", text, row_column("command")) : text;
-    const std::string about_hidden = may_name_hidden(fmt::format("ifNull({}, '')", with_command), is_definition);
+    const std::string about_hidden =
+        may_name_hidden(policy_, fmt::format("ifNull({}, '')", with_command), is_definition);
     if (!for_listing_) {
       reasons.push_back(about_hidden);
     } else if (form_.kind == Form::Tables) {
@@ -289,7 +169,8 @@ class Scoper {
     return fmt::format(
         "({}, {}) IN (SELECT _chgate_m.database, _chgate_m.table FROM system.mutations AS _chgate_m WHERE NOT "
         "_chgate_m.is_done AND ({}))",
-        row_column(form_.database_column), row_column(form_.table_column), may_name_hidden("_chgate_m.command", false));
+        row_column(form_.database_column), row_column(form_.table_column),
+        may_name_hidden(policy_, "_chgate_m.command", false));
   }
 
   static std::string code_and_name(const std::string& code) {
@@ -337,14 +218,15 @@ class Scoper {
     const std::string table = row_column(form_.table_column);
     if (form_.kind == Form::Storage) {
       // An Alias shows the indexes of the table behind it, and a Distributed table queues that table's rows.
-      filters_.push_back("NOT " + any_of_sql({guarded(database, table), reads_other_tables(database, table)}));
+      filters_.push_back("NOT " +
+                         any_of_sql({is_guarded_sql(policy_, database, table), reads_other_tables(database, table)}));
       return;
     }
     if (form_.kind == Form::Columns) scope_columns();
     const std::string indirect = form_.kind == Form::Loaded ? "1" : reads_other_tables(database, table);
     const auto filters = [](const TableRule& rule) { return rule.rows.empty() ? "0" : "1"; };
-    const std::string no_sizes = input("sizes", any_of_sql({guarded(database, table), indirect}));
-    const std::string no_count = input("count", any_of_sql({any_rule(database, table, filters), indirect}));
+    const std::string no_sizes = input("sizes", any_of_sql({is_guarded_sql(policy_, database, table), indirect}));
+    const std::string no_count = input("count", any_of_sql({any_rule(policy_, database, table, filters), indirect}));
     for (VisibleColumn& column : visible_.columns) {
       const std::string name = to_lower(column.name);
       const bool describes = name.starts_with("is_") || name.starts_with("has_") || name.starts_with("character_") ||
@@ -368,13 +250,15 @@ class Scoper {
     filters_.push_back("NOT " + hidden);
 
     const auto masked_as = [&](std::initializer_list<Mask::Kind> kinds) {
-      return any_rule(row_column(form_.database_column), row_column(form_.table_column), [&](const TableRule& rule) {
-        std::vector<std::string> terms;
-        for (const Mask& mask : rule.masks) {
-          if (std::ranges::contains(kinds, mask.kind)) terms.push_back(matches_column_sql(mask.column, name));
-        }
-        return any_of_sql(terms);
-      });
+      return any_rule(policy_, row_column(form_.database_column), row_column(form_.table_column),
+                      [&](const TableRule& rule) {
+                        std::vector<std::string> terms;
+                        for (const Mask& mask : rule.masks) {
+                          if (std::ranges::contains(kinds, mask.kind))
+                            terms.push_back(matches_column_sql(mask.column, name));
+                        }
+                        return any_of_sql(terms);
+                      });
     };
     const std::string as_text =
         input("text", fmt::format("{} AND NOT {}", masked_as({Mask::Kind::Hash, Mask::Kind::Last4}),
@@ -399,7 +283,7 @@ class Scoper {
         "arrayAll(_chgate_x -> if({0} = '_table_function', lower({1}) IN {2}, {0} IN {3} OR {4} AND NOT {5}), "
         "CAST({6}, 'Array(String)'))",
         database, table, kPlainTableFunctions, kOwnDatabases, visibility_condition(policy_, database, table),
-        guarded(database, table), names);
+        is_guarded_sql(policy_, database, table), names);
   }
 
   // For a query that is running or did not start, which has no list of its tables. A comment can follow the name.
@@ -421,9 +305,9 @@ class Scoper {
   // Whether the list of a query's tables, or a search for hidden names, finds all that its text names.
   std::string can_be_judged(const std::string& text) const {
     const std::string is_query = fmt::format("{} IN ('Select', 'Insert')", row_column("query_kind"));
-    if (!has("tables")) return lists_hidden_objects() ? is_query : "0";
+    if (!has("tables")) return lists_hidden_objects(policy_) ? is_query : "0";
     const std::string tables = fmt::format("CAST({}, 'Array(String)')", row_column("tables"));
-    if (lists_hidden_objects()) return fmt::format("notEmpty({}) OR {}", tables, is_query);
+    if (lists_hidden_objects(policy_)) return fmt::format("notEmpty({}) OR {}", tables, is_query);
     // The list lacks the tables of a part that never ran, such as an unused CTE.
     return fmt::format("notEmpty({0}) AND {1} AND hasAll({0}, extractAll(replaceRegexpAll({2}, '[`\"]', ''), {3}))",
                        tables, is_query, text, grammar::quote_string(R"((?i)\b(?:FROM|JOIN|IN)\s+(\w+\.\w+))"));
@@ -439,8 +323,9 @@ class Scoper {
     const std::string open = has("tables") ? touches_only_open_tables() : "1";
     std::string foreign = "0";
     if (has("query") && has("query_kind")) {
-      foreign = fmt::format("{} AND ({}) AND NOT ({} OR {} OR {})", open, can_be_judged(text),
-                            names_hidden(text, false), names_hidden_neighbour(text), calls_other_table_function(text));
+      foreign = fmt::format(
+          "{} AND ({}) AND NOT ({} OR {} OR {})", open, can_be_judged(text), names_hidden(policy_, text, false),
+          names_hidden_neighbour(policy_, text, has("current_database")), calls_other_table_function(text));
     }
     filters_.push_back(fmt::format("({} OR {})", own, foreign));
 
