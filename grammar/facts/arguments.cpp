@@ -355,7 +355,15 @@ void ArgumentReader::follow_table() {
   if (one_token && argument.text.contains('.')) {
     add_table(argument.node, {std::string(place_.database), argument.text, call_.access});
   }
-  if (is_read_elsewhere() && !argument.text.contains('.')) walker_.qualify(argument.node, qualified_sql(table));
+  const std::optional<Span> span = walker_.forwarded_span(argument.node);
+  if (is_read_elsewhere() && !argument.text.contains('.')) {
+    // After a restart a stored name is in the server's default database, which can be protected even without a scope.
+    if (span && call_.access == Access::Write && !call_.is_engine()) {
+      walker_.add_edit({*span, qualified_sql(table)});
+    } else {
+      walker_.qualify(argument.node, qualified_sql(table));
+    }
+  }
   add_table(argument.node, std::move(table));
 }
 

@@ -25,6 +25,13 @@ bool may_change_first_member(Node command) {
   return !prefix->empty() && !adds_after_a_member;
 }
 
+// ClickHouse computes a table's defaults in one list of expressions, and likewise its indexes and its constraints. So
+// an alias in one of them stands in for that column in the others.
+bool defines_shared_alias(Node node) {
+  return node.rule() == Rule::Alias ||
+         (node.rule() != Rule::Select && std::ranges::any_of(node.children(), defines_shared_alias));
+}
+
 bool can_lose_data(Node setting) {
   if (setting.value() != "default_compression_codec") return setting_removes_rows(setting.value());
   return contains(setting, Rule::Parameter) ||
@@ -62,6 +69,7 @@ StatementClass class_of_column_change(Node modify) {
 }
 
 StatementClass class_of_command(Node command) {
+  if (defines_shared_alias(command)) return Destructive;
   switch (command.rule()) {
     case Rule::AddColumn:
       return may_change_first_member(command) ? Destructive : Write;
@@ -196,8 +204,9 @@ StatementClass class_of(Node statement) {
       return Read;
     case Rule::Explain:
       return class_of_explain(statement);
-    case Rule::Insert:
     case Rule::CreateIndex:
+      return defines_shared_alias(statement) ? Destructive : Write;
+    case Rule::Insert:
     case Rule::Copy:
       return Write;
     case Rule::CreateTable:

@@ -87,6 +87,7 @@ std::string unknown_column_advice(const VisibleSchema& schema, const grammar::St
     column = message.substr(bare + kInInsert.size());
     column = column.substr(0, column.find(' '));
   }
+  if (column.empty()) return "";  // The error's text was withheld.
   const std::string near = schema.near_columns_notice(column, schema.tables(named_tables(statement)));
   return near.empty() ? "inspect_table lists a table's columns. Text goes in single quotes." : near;
 }

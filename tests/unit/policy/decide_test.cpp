@@ -209,6 +209,11 @@ TEST(Engines, GetTheCallersDatabaseOnEveryServer) {
             "CREATE TABLE m ON CLUSTER c (a UInt8) ENGINE = Merge('shop', '^orders$')");
 }
 
+TEST(Engines, AWrittenTableIsStoredWithItsDatabaseEvenWithoutAScope) {
+  EXPECT_EQ(judged("CREATE TABLE x AS timeSeriesMetrics(ts)", {.mode = Mode::ReadWrite}).decision.forward,
+            "CREATE TABLE x AS timeSeriesMetrics(`shop`.`ts`)");
+}
+
 TEST(OperatorLists, OpenJustWhatTheyName) {
   Policy policy = world_policy();
   policy.allow_functions = {"remote", "Distributed", "getMacro", "http"};
