@@ -29,9 +29,10 @@ Checked run_server_checks(StatementCall& current, std::chrono::nanoseconds spent
   Checked found;
   for (const auto check : kServerChecks) {
     if (budget.deadline) {
-      const auto left =
-          std::chrono::ceil<std::chrono::milliseconds>(*budget.deadline - std::chrono::steady_clock::now());
-      current.query.timeout = std::max(std::min(left, whole), std::chrono::milliseconds(1));
+      // An error quotes this, so it is a round number.
+      using Tenths = std::chrono::duration<int64_t, std::deci>;
+      const Tenths left = std::chrono::ceil<Tenths>(*budget.deadline - std::chrono::steady_clock::now());
+      current.query.timeout = std::min<std::chrono::milliseconds>(std::max(left, Tenths(1)), whole);
     }
     found = check(current);
     if (!found && budget.spent()) found = policy::out_of_budget(budget);

@@ -34,7 +34,11 @@ void read_placeholder(Node parameter, const Context& context, facts::Findings& f
                       std::set<std::pair<std::string, std::string>>& seen) {
   // The walk copies such a name wherever it meets the parameter.
   if (facts::has_type(parameter, "Identifier")) {
-    findings.charge(facts::parameter_value(parameter, context.parameters).value_or("").size());
+    const std::optional<std::string> name = facts::parameter_value(parameter, context.parameters);
+    findings.charge(name.value_or("").size());
+    if (!name && context.parameters.contains(parameter.first_child()->value()))
+      findings.unfixed(
+          "the value of an Identifier parameter is over 1,024 bytes or has a backslash. Write the name in");
   }
   const auto [entry, added] =
       seen.emplace(parameter.first_child()->value(), spelling_of(*parameter.child(Rule::DataType)));

@@ -200,6 +200,7 @@ class SecretFinder {
       case Rule::Authentication:
         return visit_authentication(node);
       case Rule::CollectionEntry:
+        note_call_as_value(*node.child(Rule::SettingValue));
         return hide_value(*node.child(Rule::SettingValue), Secrecy::Secret);
       case Rule::Setting:
         return visit_setting(node);
@@ -265,9 +266,14 @@ class SecretFinder {
     const std::optional<Node> value = setting.child(Rule::SettingValue);
     if (!value) return;
     const std::string name = to_lower(last_word(*setting.first_child()));
+    note_call_as_value(*value);
     // `param_p` gives the value of a parameter, which can stand anywhere.
     if (is_secret_name(name) || name.starts_with("param_")) return hide_value(*value, Secrecy::Secret);
-    if (const std::optional<Node> call = value->child(Rule::FunctionCall)) notes_[call->index()].is_source = true;
+  }
+
+  // Such as disk(...).
+  void note_call_as_value(Node value) {
+    if (const std::optional<Node> call = value.child(Rule::FunctionCall)) notes_[call->index()].is_source = true;
   }
 
   // VALUE is that of an HTTP header.

@@ -34,7 +34,7 @@ Refusal catalogue_failed(std::string_view cause, const Policy& policy) {
 
 std::expected<Dependencies::Entry, Refusal> Dependencies::entry_for(const Definition& definition) {
   Entry entry;
-  std::vector<const Definition*> parts{&definition};  // With the SQL functions that its strings call.
+  std::vector<const Definition*> parts{&definition};  // With the SQL functions that it may call.
   for (size_t index = 0; index < parts.size(); ++index) {
     const Definition& part = *parts[index];
     entry.understood = entry.understood && part.understood;
@@ -46,9 +46,7 @@ std::expected<Dependencies::Entry, Refusal> Dependencies::entry_for(const Defini
       for (const std::string& name : *names) entry.may_read.push_back({database, name});
       entry.may_match_unlisted = entry.may_match_unlisted || !schema_.lists_every_table(database);
     }
-    std::vector<std::string> called = part.names_in_strings;
-    if (index > 0) called.append_range(part.query_names);
-    for (const std::string& name : called) {
+    for (const std::string& name : part.possible_functions) {
       if (Objection objection = fetch_functions()) return std::unexpected(std::move(*objection));
       const auto function = functions_->find(name);
       if (function != functions_->end() && !std::ranges::contains(parts, &function->second))
@@ -90,10 +88,12 @@ Objection Dependencies::fetch_functions() {
 }
 
 Objection Dependencies::add_names_in_functions(const TableName& table, VisibleTable& visible) {
-  if (visible.functions.empty()) return std::nullopt;
+  std::vector<std::string> pending = visible.functions;
+  pending.append_range(visible.free_names);  // As in arrayMap(f, a).
+  if (pending.empty()) return std::nullopt;
   if (Objection objection = fetch_functions()) return objection;
   std::set<std::string> names;
-  for (std::vector<std::string> pending = visible.functions; !pending.empty();) {
+  while (!pending.empty()) {
     const auto function = functions_->find(pending.back());
     pending.pop_back();
     if (function == functions_->end()) continue;

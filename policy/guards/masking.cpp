@@ -299,7 +299,18 @@ std::set<std::string> withheld_columns(const TableInfo& table, const TableInfos&
     withhold(*column);
     return true;
   };
-  while (std::erase_if(computed, follow) > 0) {
+  if (computed.empty() || sources.empty()) return withheld;
+  // A SQL function that is passed by its name stays in the stored expression, and its body can name a column.
+  const auto functions = policy.schema ? policy.schema->functions() : std::make_shared<const Functions>();
+  if (!functions) {
+    for (const ColumnInfo* column : computed) withhold(*column);
+    return withheld;
+  }
+  const auto follow_function = [&](const auto& function) {
+    const auto is_source = [&](const std::string& used) { return sources.contains(used); };
+    return std::ranges::any_of(function.second.query_names, is_source) && sources.insert(function.first).second;
+  };
+  while (std::ranges::count_if(**functions, follow_function) + std::erase_if(computed, follow) > 0) {
   }
   return withheld;
 }

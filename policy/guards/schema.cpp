@@ -30,6 +30,16 @@ std::vector<std::string> names_in_definition(const grammar::syntax::Tree& tree) 
   return {names.begin(), names.end()};
 }
 
+std::vector<std::string> names_in_expressions(const grammar::syntax::Tree& tree, std::set<std::string> names) {
+  using Part = grammar::syntax::Rule;
+  for (const Part part : {Part::ColumnReference, Part::FunctionName, Part::ColumnTransformer}) {
+    for (const Node node : descendants(Node(tree), part)) {
+      for (const Node name : node.children(Part::Name)) names.insert(name.value());
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
 std::vector<std::string> strings_in(const grammar::syntax::Tree& tree) {
   std::set<std::string> strings;
   for (size_t token = 0; token < tree.tokens.size(); ++token) {
@@ -117,7 +127,7 @@ Definition read_definition(const std::string& sql, const std::string& database, 
                                       std::ranges::none_of(statement->settings, may_hold_sql),
                         .query_names = names_in_definition(*tree),
                         .strings = strings_in(*tree),
-                        .names_in_strings = {statement->names_in_strings.begin(), statement->names_in_strings.end()},
+                        .possible_functions = names_in_expressions(*tree, statement->names_in_strings),
                         .columns = declared_columns(Node(*tree)),
                         .reads_default_database = !database.empty() && reads_default_database(sql, *statement),
                         .has_totals = statement->has_totals,

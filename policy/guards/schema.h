@@ -32,8 +32,9 @@ struct Definition {
   std::vector<TableName> patterns;         // As of a Merge table: each name is a regular expression.
   std::vector<std::string> query_names;    // Every word and name after its first AS.
   std::vector<std::string> strings;        // The value of each, which can be SQL or a pattern of names.
-  // ClickHouse pastes the body of a SQL function into a definition, but not into the SQL in its strings.
-  std::vector<std::string> names_in_strings;
+  // Every name in its expressions and in the SQL of its strings. ClickHouse pastes the body of a SQL function into a
+  // definition only where that is called plainly.
+  std::vector<std::string> possible_functions;
   // With their names and expressions only. A user with grants on some columns finds no others in system.columns.
   std::vector<ColumnInfo> columns;
   bool columns_read_tables = false;     // As an ALIAS with dictGet() does.

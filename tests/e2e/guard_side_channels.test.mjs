@@ -420,6 +420,24 @@ test("a projection's index does not fail on an Enum's unknown name where a hidde
   assert.deepEqual(await rowsOf(gateway, "SELECT email FROM projected ARRAY JOIN [1] AS n PREWHERE status IN ('open', 'done')"), [['ann']]);
 });
 
+test('a SQL function is followed where ClickHouse stores only its name', async (t) => {
+  await engine.sql('CREATE FUNCTION hash_of AS (i) -> (SELECT groupArray(password_hash) FROM shop.customers)[i]');
+  await engine.sql('CREATE FUNCTION own_pin AS (i) -> pin');
+  const definitions = {
+    mapped: ['VIEW', 'AS SELECT arrayMap(hash_of, [1]) AS x'],
+    applied: ['VIEW', 'AS SELECT * APPLY hash_of FROM (SELECT 1 AS i)'],
+    wrapped: ['VIEW', 'AS SELECT * APPLY (z -> hash_of(z)) FROM (SELECT 1 AS i)'],
+    computed: ['TABLE', '(id UInt8, x Array(String) ALIAS arrayMap(hash_of, [id])) ENGINE = MergeTree ORDER BY id'],
+    looked_up: ['DICTIONARY', "(id UInt64, x String EXPRESSION hash_of(1)) PRIMARY KEY id SOURCE(CLICKHOUSE(DB 'shop' TABLE 'blocked')) LAYOUT(DIRECT())"],
+  };
+  for (const [name, [kind, rest]] of Object.entries(definitions)) await engine.sql(`CREATE ${kind} scratch.${name} ${rest}`);
+  await engine.sql('CREATE TABLE shop.pinned (pin String, x String ALIAS arrayMap(own_pin, [1])[1]) ENGINE = MergeTree ORDER BY ()');
+  await engine.sql("INSERT INTO shop.pinned VALUES ('SECRET')");
+  const gateway = await open(t, rules + rule('shop.pinned', 'hide = ["pin"]'));
+  for (const name of Object.keys(definitions)) assert.match(await gateway.error('query', { sql: `SELECT * FROM scratch.${name}` }), /is closed/, name);
+  assert.deepEqual(await rowsOf(gateway, 'SELECT x FROM pinned'), [['***']]);
+});
+
 test("a dictionary's bare name cannot mean one from the server's configuration", async (t) => {
   await engine.sql("CREATE DICTIONARY shop.flags (id UInt64, flag UInt8) PRIMARY KEY id SOURCE(CLICKHOUSE(DB 'shop' TABLE 'blocked')) LAYOUT(FLAT()) LIFETIME(0)");
   const gateway = await open(t, rules);

@@ -283,7 +283,10 @@ test('the command prints a diff, and its status gates a migration', async () => 
 test('a change to very many objects is reported as not checked', async () => {
   const result = await preview(`DROP TABLE IF EXISTS ${Array.from({ length: 1001 }, (_, index) => `t${index}`)}`);
   assert.equal(result.rows_affected, null);
-  assert.match(result.unknown.error, /more than 1000 objects or commands/);
+  assert.match(result.unknown.error, /more than 1000 objects/);
+  for (const sql of [`ALTER TABLE orders UPDATE ${Array(1001).fill('amount = 1')} WHERE 1`, `ALTER TABLE orders MODIFY TTL ${Array(1001).fill('d')}`]) {
+    assert.match((await preview(sql)).unknown.error, /more than 1000 objects/);
+  }
 });
 
 test('commands that would repeat a long type very often are not tried', async () => {

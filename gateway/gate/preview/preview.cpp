@@ -105,9 +105,19 @@ grammar::Outline outline_of_subject(const Reader& reader) {
   return grammar::outline(reader.subject().judgement.decision.plain_text()).value_or(grammar::Outline());
 }
 
+// Of the kind that it has most of.
+size_t count_items(const grammar::Statement& statement, const grammar::Outline& outline) {
+  size_t ttl_rules = 0;
+  size_t assignments = 0;
+  for (const grammar::Change& change : statement.changes) ttl_rules += change.ttls.size();
+  for (const auto& update : outline.updates) assignments += update.size();
+  return std::max({statement.objects.size(), statement.changes.size(), ttl_rules, assignments});
+}
+
 void leave_unchecked(const grammar::Statement& statement, Report& report) {
   const Rehearsal rehearsal{
-      .left_out = fmt::format("it has more than {} objects or commands. Split it", kMostPreviewedItems),
+      .left_out =
+          fmt::format("it has more than {} objects, commands, assignments or TTL rules. Split it", kMostPreviewedItems),
       .by_fault = true};
   note_rehearsal(rehearsal, report);
   report.total = {.why_no_rows = rehearsal.left_out};
@@ -117,9 +127,8 @@ void leave_unchecked(const grammar::Statement& statement, Report& report) {
 
 void look_at_change(const Reader& reader, Scratch& scratch, Script& script, bool goes_on, Report& report) {
   const grammar::Statement& statement = reader.subject().judgement.statement;
-  if (std::max(statement.objects.size(), statement.changes.size()) > kMostPreviewedItems)
-    return leave_unchecked(statement, report);
   const grammar::Outline outline = outline_of_subject(reader);
+  if (count_items(statement, outline) > kMostPreviewedItems) return leave_unchecked(statement, report);
   Catalog catalog(reader, script);
 
   // The counts run meanwhile, so that a slow one costs nothing else its time.

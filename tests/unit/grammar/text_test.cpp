@@ -94,6 +94,8 @@ TEST(Redaction, NoSecretIsLeft) {
           "SELECT encrypt('aes-256-ofb', a, {k:String}) SETTINGS param_k = 'hunter2'",
           "SELECT in(id, mysql('h:1', s, t, root, hunter2))",
           "WITH CAST(tuple('hunter2') AS Tuple(x String)) AS k SELECT encrypt('aes-256-ofb', a, k.x)",
+          "CREATE NAMED COLLECTION n AS d = disk(type = 'encrypted', key = 'hunter2')",
+          "CREATE TABLE t (a UInt8) SETTINGS my_secret = disk(type = 'encrypted', key = 'hunter2')",
           "WITH unhex('hunter2') AS k SELECT decrypt('aes-256-ofb', a, k)",
           "SELECT 'hunter2' AS api_key",
           "SELECT map('password', 'hunter2'), equals(token, 'hunter2'), m['token'] = 'hunter2'",

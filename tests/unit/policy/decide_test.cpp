@@ -143,6 +143,8 @@ TEST(Parameters, AreJudgedByTheirValues) {
     EXPECT_EQ(rule_of(sql, policy, {{"d", "\\x68r"}}), "unfixed-name") << sql;
   }
   EXPECT_EQ(rule_of("SELECT arrayMap({f:Identifier}, ['a'])", policy, {{"f", "file"}}), "file");
+  for (const std::string& name : {std::string(1025, 'a'), std::string("a\\\\b")})
+    EXPECT_EQ(rule_of("SELECT {c:Identifier} FROM orders", policy, {{"c", name}}), "unfixed-name");
   EXPECT_EQ(rule_of("SELECT * FROM merge({d:FixedString(2)}, 't')", policy, {{"d", "shop"}}), "unfixed-name");
   // ClickHouse stores a view with its placeholders unfilled.
   EXPECT_EQ(rule_of("CREATE VIEW v AS SELECT * FROM {d:Identifier}.t", policy, {{"d", "shop"}}), "unfixed-name");
