@@ -104,9 +104,11 @@ std::string names_hidden(const Policy& policy, const std::string& text, bool is_
                         table_visible, is_guarded_sql(policy, "_chgate_t.database", "_chgate_t.name"),
                         has_restrictions(policy) ? reads_other_tables("_chgate_t.database", "_chgate_t.name") : "0");
   return fmt::format(
-      "arrayExists(_chgate_w -> _chgate_w IN (SELECT arrayJoin(extractAll(_chgate_n.name, {1})) FROM (SELECT "
-      "_chgate_d.name AS name FROM system.databases AS _chgate_d WHERE NOT {2} AND _chgate_d.name NOT IN {3} AND "
-      "_chgate_d.name != 'default' UNION ALL SELECT _chgate_t.name AS name FROM system.tables AS _chgate_t WHERE "
+      "arrayExists(_chgate_w -> _chgate_w IN (SELECT arrayJoin(extractAll(_chgate_n._chgate_name, {1})) FROM (SELECT "
+      "_chgate_d.name AS _chgate_name FROM system.databases AS _chgate_d WHERE NOT {2} AND _chgate_d.name NOT IN {3} "
+      "AND "
+      "_chgate_d.name != 'default' UNION ALL SELECT _chgate_t.name AS _chgate_name FROM system.tables AS _chgate_t "
+      "WHERE "
       "_chgate_t.database NOT IN {3} GROUP BY _chgate_t.name HAVING {4}) AS _chgate_n), extractAll({0}, {1})){5}",
       searchable(text), kPieces, visibility_condition(policy, "_chgate_d.name", ""), kOwnDatabases, tables,
       names_default(policy, searchable(text)));

@@ -68,6 +68,8 @@ for (const user of Object.keys(analyzers)) {
   });
 
   test(`an alias may have the name of a column, with the ${user} analyzer`, async () => {
+    const definition = "WITH 'a' AS name SELECT count() FROM system.tables WHERE create_table_query LIKE 'CREATE VIEW shop.large %'";
+    assert.deepEqual(await rowsOf(gateway, definition), [[1]]);
     assert.deepEqual(await rowsOf(gateway, "WITH 'b' AS tenant SELECT tenant, max(customers.id), count() FROM customers"), [['b', 20, 20]]);
     assert.deepEqual(await rowsOf(gateway, "WITH 1 AS id SELECT id, (3, '***1003', 0, '1') IN shop.cards"), [[1, 1]]);
   });
