@@ -1,7 +1,7 @@
 // The name of a new column can destroy data, in two ways that depend on the table's other columns:
 // - With the name of a subcolumn, such as `tags.size0` or a path of a JSON column, a merge drops files of the older
 //   column, and a key that uses the subcolumn gets other values.
-// - With the text of an expression, such as `d + toIntervalYear(1)`, it takes that expression's place in a TTL or a key.
+// - With the text of an expression, such as `d + toIntervalYear(1)`, it takes its place in a TTL or a key.
 
 #include <fmt/format.h>
 
@@ -40,7 +40,8 @@ bool names_array_sizes(std::string_view name) {
 // Every printed call and operator has one of these.
 bool may_be_expression(std::string_view name) { return name.find_first_of("([ -") != std::string_view::npos; }
 
-// The first name that is an expression on the table's columns, or else an empty one. A rename can make an older name one.
+// The first name that is an expression on the table's columns, or else an empty one. After a rename, an older name can
+// be such an expression too.
 std::string find_expression(const std::vector<std::string>& names, const Names& present, const Names& all_names,
                             const preview::Reader& reader) {
   const Names added(names.begin(), names.end());
@@ -64,8 +65,9 @@ std::string find_expression(const std::vector<std::string>& names, const Names& 
 // its subcolumns along, so then any column `a.b` counts too.
 std::expected<std::string, clickhouse::Error> find_subcolumn(const preview::Reader& reader,
                                                              const grammar::Object& table,
-                                                             const std::vector<std::string>& names, const Names& present,
-                                                             const Names& all_names, bool renames) {
+                                                             const std::vector<std::string>& names,
+                                                             const Names& present, const Names& all_names,
+                                                             bool renames) {
   for (const std::string& name : names) {
     const auto part = all_names.lower_bound(name + ".");
     if (renames && part != all_names.end() && part->starts_with(name + ".")) return std::string(*part);
@@ -92,7 +94,9 @@ Checked check_column_names(StatementCall& current) {
   std::vector<std::string> names = grammar::outline(statement.forward).value_or(grammar::Outline()).new_column_names;
   const bool renames =
       std::ranges::contains(statement.changes, grammar::Change::Kind::RenameColumn, &grammar::Change::kind);
-  std::erase_if(names, [renames](const std::string& name) { return !renames && !name.contains('.') && !may_be_expression(name); });
+  std::erase_if(names, [renames](const std::string& name) {
+    return !renames && !name.contains('.') && !may_be_expression(name);
+  });
   const auto table = std::ranges::find(statement.objects, grammar::Access::Write, &grammar::Object::access);
   if (names.empty() || table == statement.objects.end()) return std::nullopt;
 
@@ -108,9 +112,10 @@ Checked check_column_names(StatementCall& current) {
   all_names.insert_range(names);
   const auto refuse = [&](std::string_view name, std::string_view why) {
     return obstruct_execution(
-        current, Refusal{policy::Rule::DeleteFlag,
-                         fmt::format("{} {}. Choose another name. This one needs admin mode with CLICKHOUSE_ALLOW_DELETE.",
-                                     policy::shown(name), why)});
+        current,
+        Refusal{policy::Rule::DeleteFlag,
+                fmt::format("{} {}. Choose another name. This one needs admin mode with CLICKHOUSE_ALLOW_DELETE.",
+                            policy::shown(name), why)});
   };
   if (const std::string name = find_expression(names, present, all_names, reader); !name.empty())
     return refuse(name, "reads as an expression, and a column of that name can take its place in a TTL or a key");

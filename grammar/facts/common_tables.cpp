@@ -60,8 +60,8 @@ bool CommonTables::refer(Node node, const std::string& name, Use use, const Plac
 
   if (place.trigger_of && (use == Use::Source || use == Use::AliasedSource)) {
     sources_[std::string(*place.trigger_of)].ctes.push_back(name);
-    // When it looks for a view's source, ClickHouse knows only the earlier CTEs.
-    if (!defined_earlier) add_source(*place.trigger_of, {std::string(place.database), name});
+    // When it looks for a view's source, ClickHouse knows only the earlier CTEs, and a release may skip recursive ones.
+    if (!defined_earlier || scope->recursive) add_source(*place.trigger_of, {std::string(place.database), name});
   }
   return true;
 }
