@@ -46,13 +46,15 @@ size_t bytes_filled_in(const syntax::Tree& tree, const Parameters& parameters) {
   return bytes;
 }
 
-// Where the words begin that ClickHouse reads as credentials. They look like columns.
+// Where the words begin that ClickHouse reads as credentials, or as addresses that can hold them. They look like
+// columns.
 using Secrets = std::set<size_t>;
 
 Secrets secrets_in(const syntax::Tree& tree, const Parameters& parameters) {
   Secrets secrets;
   for (const auto [token, secrecy] : std::views::zip(tree.tokens, syntax::find_secrets(tree, parameters))) {
-    if (is_secret(secrecy)) secrets.insert(token.begin);
+    const bool is_address = secrecy == syntax::Secrecy::Open && token.kind != syntax::TokenKind::String;
+    if (is_secret(secrecy) || is_address) secrets.insert(token.begin);
   }
   return secrets;
 }

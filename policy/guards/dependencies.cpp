@@ -270,6 +270,22 @@ Objection Dependencies::check_listed(const TableName& table) const {
                              shown(table.database), shown(table.name))};
 }
 
+Objection Dependencies::check_change(const TableName& table, bool only_inserts) const {
+  const Entry& entry = entries_.at({table.database, table.name});
+  if (!entry.info || !is_opened_whole(table)) return std::nullopt;
+  if (only_inserts && bases_of(*entry.info).empty()) return std::nullopt;
+  std::set<Key> seen{{table.database, table.name}};
+  Reached reached{.unknown = !entry.understood};
+  follow(entry, seen, reached);
+  // Another opened table ends the search for guarded ones, and can lead to them too.
+  const auto is_opened_step = [this](const auto& step) { return is_opened(step->name); };
+  if (reached.guarded.empty() && !reached.unknown && std::ranges::none_of(reached.all, is_opened_step))
+    return std::nullopt;
+  return Refusal{Rule::GuardedTable,
+                 fmt::format("{}.{} can lead to a table that your role's rules guard, so it cannot be changed.",
+                             shown(table.database), shown(table.name))};
+}
+
 Objection Dependencies::check_open(const TableName& table) const {
   const Entry& entry = entries_.at({table.database, table.name});
   if (!entry.info || is_system_database(table.database) || is_opened(table)) return std::nullopt;

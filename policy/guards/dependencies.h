@@ -40,6 +40,8 @@ class Dependencies {
   TableInfos bases_of(const TableInfo& table) const;
   TableInfos reached_from(const TableName& table) const;
   Objection check_open(const TableName& table) const;
+  // A rule opens a table as the operator defined it. With another column, a Merge table would show more.
+  Objection check_change(const TableName& table, bool only_inserts) const;
   // For a table or dictionary in a function's argument, which ClickHouse can find where the gateway cannot.
   Objection check_listed(const TableName& table) const;
   // Whether its definition has WITH TOTALS, or that of any table beneath it, open or not.

@@ -241,9 +241,11 @@ class Guarding {
     const bool needs_alias = source.rule() == NodeRule::Table && !used->has_alias;
     // The old analyzer sends only a table or a subquery to the shards.
     const bool as_subquery = policy_.schema->uses_old_analyzer() && is_joined_globally(source);
-    emit(**table, visible, std::move(fitted->reading),
-         {span, as_subquery, needs_alias ? " AS " + grammar::quote_name(used->alias) : ""});
+    const std::string alias = needs_alias ? " AS " + grammar::quote_name(used->alias) : "";
+    emit(**table, visible, std::move(fitted->reading), {span, as_subquery, alias});
     edits_.append_range(fitted->edits);
+    neutral_.back().text += alias;
+    neutral_.append_range(fitted->edits);
     return std::nullopt;
   }
 
@@ -333,14 +335,16 @@ class Guarding {
     return std::nullopt;
   }
 
-  // The statement is parsed once more, with a harmless table wherever one was replaced. So a way of naming a table that
-  // the code above does not know ends in a refusal.
+  // The statement is parsed once more as it will be sent, but with a harmless table wherever one was replaced. So a way
+  // of naming a table that the code above does not know ends in a refusal, and so does an edit that makes a new name.
   Objection check_nothing_left() {
     if (neutral_.empty()) return check_unreplaced(statement_, tables_, policy_);
     const auto text = grammar::apply_edits(statement_.forward, neutral_);
     if (!text) return cannot_rewrite();
     const auto rest = grammar::parse(*text, context_);
-    return rest ? check_unreplaced(*rest, tables_, policy_) : cannot_rewrite();
+    if (!rest && rest.error().out_of_budget) return out_of_budget(context_.budget);
+    if (!rest || !names_no_more(*rest, statement_)) return cannot_rewrite();
+    return check_unreplaced(*rest, tables_, policy_);
   }
 
   Objection check_statement() {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "common/text.h"
 #include "policy/decide.h"
@@ -51,6 +52,16 @@ Objection ReachedTables::load(const grammar::Statement& statement, const grammar
   if (Objection objection = dependencies_->load(*tables)) return objection;
   for (const TableName& table : has_restrictions(policy_) ? *tables : std::vector<TableName>()) {
     if (Objection objection = dependencies_->check_open(table)) return objection;
+  }
+  using grammar::Verb;
+  const bool only_removes_names =
+      std::ranges::contains(std::array{Verb::Drop, Verb::Detach, Verb::Rename}, statement.kind.verb);
+  for (const auto& [database, name, access] : statement.objects) {
+    if (access != grammar::Access::Write || only_removes_names || !has_restrictions(policy_) ||
+        !exists({database, name}))
+      continue;
+    if (Objection objection = dependencies_->check_change({database, name}, statement.kind.verb == Verb::Insert))
+      return objection;
   }
   for (const grammar::TableReference& reference : statement.references) {
     // A name with a dot is only a second reading of one, as in loop('shop.orders').

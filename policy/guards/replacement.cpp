@@ -106,8 +106,10 @@ class Fitter {
     if (site_.old_analyzer) add_subcolumns();
     keep_out_of_stars();
     out_.reading.in_view = needs_view();
-    for (const Span qualifier : source_.qualifiers)
-      out_.edits.push_back({qualifier, grammar::quote_name(source_.alias)});
+    const std::string alias = grammar::quote_name(source_.alias);
+    for (const Span qualifier : source_.qualifiers) {
+      if (room_.take(alias.size())) out_.edits.push_back({qualifier, alias});
+    }
     if (room_.for_rest == 0) return std::unexpected(out_of_room());
     if (fault_) return std::unexpected(std::move(*fault_));
     return std::move(out_);

@@ -3,12 +3,40 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
 #include "policy/table_pattern.h"
 
 namespace chgate::policy::guards {
+
+namespace {
+
+using Reach = std::set<std::tuple<std::string_view, std::string_view, std::string_view>>;
+
+// Each with how it is named, its database and its name.
+Reach reach_of(const grammar::Statement& statement) {
+  Reach reach{{"read", "system", "one"}};
+  for (const grammar::Object& object : statement.objects)
+    reach.emplace(to_string(object.access), object.database, object.name);
+  for (const auto& [table, by_schema] : statement.ambiguous_names)
+    reach.emplace(by_schema ? "column or table" : "alias or table", table.database, table.name);
+  for (const auto& [database, pattern] : statement.table_patterns) reach.emplace("pattern", database, pattern);
+  for (const grammar::ExternalAccess& access : statement.external_accesses)
+    reach.emplace("outside", access.name, access.location ? std::string_view(*access.location) : "");
+  reach.emplace("doubts", statement.unfixed, statement.unscoped);
+  return reach;
+}
+
+}  // namespace
+
+bool names_no_more(const grammar::Statement& edited, const grammar::Statement& original) {
+  Reach before = reach_of(original);
+  before.emplace("doubts", "", "");
+  return std::ranges::includes(before, reach_of(edited));
+}
 
 Objection check_unreplaced(const grammar::Statement& rest, const ReachedTables& tables, const Policy& policy) {
   const auto refusal = [](const grammar::Object& table, std::string_view what) {

@@ -440,6 +440,32 @@ test('a SQL function is followed where ClickHouse stores only its name', async (
   assert.deepEqual(await rowsOf(gateway, 'SELECT x FROM pinned'), [['***']]);
 });
 
+test("the alias that takes a qualifier's place makes no table's name", async (t) => {
+  const denying = await connect(t, { ...engine.tiered, ...policyFile(`[roles.default]\ndeny_tables = ["hr.*"]\nattributes = { tenant = "a" }\n${rules}`) });
+  for (const [gateway, sql] of [
+    [writer, 'SELECT b.* FROM shop.customers AS hr, view(SELECT * FROM loop(shop.customers.orders) LIMIT 1) AS b'],
+    [await open(t, rules + rule('scratch.inbox', 'rows = "id > 0"')), 'SELECT b.* FROM scratch.inbox AS shop, view(SELECT * FROM loop(scratch.inbox.customers) LIMIT 1) AS b'],
+    [denying, 'SELECT 1 IN (SELECT * FROM view(SELECT 1 IN customers.orders)) FROM shop.customers AS hr'],
+    [denying, 'SELECT 1 IN (SELECT * FROM view(SELECT 1 IN customers.customers)) FROM shop.customers AS shop'],
+  ]) {
+    assert.match(await gateway.error('query', { sql }), /rule: (rewrite|guarded-table)/, sql);
+  }
+  const repeated = `SELECT ${Array(5000).fill('orders.id')} FROM orders AS ${'a'.repeat(1000)}`;
+  assert.match(await writer.error('query', { sql: repeated }), /takes more than 4 MiB/);
+});
+
+test('a table that a rule opens cannot be made to show more, or to write to a guarded one', async (t) => {
+  await engine.sql("CREATE TABLE shop.ids (id UInt32) ENGINE = Merge(shop, '^customers$')");
+  await engine.sql('CREATE TABLE shop.ids_buffer (id UInt32) ENGINE = Buffer(shop, customers, 1, 1, 1, 1, 1, 1, 1)');
+  await engine.sql('CREATE TABLE shop.ids_again (id UInt32) ENGINE = Buffer(shop, ids_buffer, 1, 1, 1, 1, 1, 1, 1)');
+  await engine.sql('CREATE TABLE shop.ids_own (id UInt32) ENGINE = Memory');
+  const gateway = await open(t, rules + rule('shop.ids*'));
+  for (const sql of ['ALTER TABLE ids ADD COLUMN password_hash String', 'INSERT INTO ids_buffer VALUES (9)', 'INSERT INTO ids_again VALUES (9)']) {
+    assert.match(await gateway.error('execute', { sql }), /cannot be changed/, sql);
+  }
+  for (const sql of ['INSERT INTO ids_own VALUES (9)', 'ALTER TABLE ids_own ADD COLUMN n UInt8']) await gateway.json('execute', { sql });
+});
+
 test("a dictionary's bare name cannot mean one from the server's configuration", async (t) => {
   await engine.sql("CREATE DICTIONARY shop.flags (id UInt64, flag UInt8) PRIMARY KEY id SOURCE(CLICKHOUSE(DB 'shop' TABLE 'blocked')) LAYOUT(FLAT()) LIFETIME(0)");
   const gateway = await open(t, rules);
