@@ -326,7 +326,7 @@ test('a statement whose masking outlasts the timeout is refused', async (t) => {
 test('a credential that is written as a name is not recorded as a column', async (t) => {
   const trail = newTrail();
   const gateway = await connect(t, { ...engine.official, ...trail.env });
-  await gateway.error('run_query', { query: `SELECT name FROM shop.customers, mysql('h', 'd', 't', 'u', hunter2), s3('u', "id", "hunter2")` });
+  await gateway.error('run_query', { query: `SELECT name FROM shop.customers, mysql('h', 'd', 't', 'u', hunter2), s3('u', "id", "hunter2"), url("http://u:hunter2@h/")` });
   await gateway.client.close();
   assert.doesNotMatch(JSON.stringify(trail.records()), /hunter2/);
   assert.deepEqual(trail.records().find(isDecision).objects[0].columns, ['name']);

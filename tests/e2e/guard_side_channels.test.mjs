@@ -450,7 +450,7 @@ test("the alias that takes a qualifier's place makes no table's name", async (t)
   ]) {
     assert.match(await gateway.error('query', { sql }), /rule: (rewrite|guarded-table)/, sql);
   }
-  const repeated = `SELECT ${Array(5000).fill('orders.id')} FROM orders AS ${'a'.repeat(1000)}`;
+  const repeated = `SELECT ${Array(5000).fill('customers.id')} FROM customers AS ${'a'.repeat(1000)}`;
   assert.match(await writer.error('query', { sql: repeated }), /takes more than 4 MiB/);
 });
 
