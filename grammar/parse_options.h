@@ -6,6 +6,8 @@
 #include <stop_token>
 #include <utility>
 
+#include "grammar/syntax/limits.h"
+
 namespace chgate::grammar {
 
 // How long the work on one statement may go on, by default without end, and how much memory its tree may take.
@@ -17,6 +19,9 @@ struct Budget {
 
   // For SQL in a string, whose tree is held together with the statement's.
   Budget inside_string() const { return {deadline, cancelled, size_t{8} << 20U}; }
+
+  // That many bytes of the text then add nothing to the memory that its tree may take, as far as the free bytes go.
+  void discount_text(size_t bytes) { free_tree_bytes -= std::min(free_tree_bytes, syntax::kTreeBytesPerByte * bytes); }
 
   static Budget lasting(std::chrono::milliseconds time) {
     return {.deadline = std::chrono::steady_clock::now() + time};

@@ -40,6 +40,7 @@ bool only_uses_listed_columns(Node node) {
   switch (node.rule()) {
     case Rule::Alias:
     case Rule::Asterisk:
+    case Rule::Select:  // It can become a join, which runs before the filter on the table.
       return false;
     case Rule::ColumnReference:
       return !bare_name(node) || (node.token_count() == 1 && std::ranges::contains(kColumns, node.value()));
@@ -121,6 +122,8 @@ void walk_show(Walker& walker, Node node, Node /*parent*/, const Place& place) {
     if (node.rule() == Rule::ShowColumns && !only_uses_listed_columns(child)) {
       walker.findings().unscoped("this condition can run on other tables too. Only compare the columns of the result");
     }
+    if (node.rule() == Rule::ShowColumns && contains(walker.statement(), Rule::SettingsClause))
+      walker.findings().unscoped("a setting can make this condition run on other tables too. Leave SETTINGS out");
     walker.visit(child, node, place);
   }
 }

@@ -10,7 +10,6 @@
 #include "common/text.h"
 #include "gateway/gate/second_parser/comparison.h"
 #include "gateway/gate/second_parser/spelling.h"
-#include "grammar/syntax/limits.h"
 
 namespace chgate::second_parser {
 namespace {
@@ -75,9 +74,7 @@ class Questioner {
     if (!spelling) return std::unexpected(spelling.error());
     const auto ours = grammar::parse(head_, context);
     // A tree may grow with its text, but not with what ClickHouse's printing adds.
-    const size_t growth = spelling->size() - std::min(spelling->size(), head_.size());
-    size_t& free_bytes = context.budget.free_tree_bytes;
-    free_bytes -= std::min(free_bytes, grammar::syntax::kTreeBytesPerByte * growth);
+    context.budget.discount_text(spelling->size() - std::min(spelling->size(), head_.size()));
     const auto theirs = parse_printed(*spelling, context);
     if (context.budget.spent()) return std::unexpected<Failure>(policy::out_of_budget(context.budget));
     if (!ours || !theirs) return refuse_difference("its form");
