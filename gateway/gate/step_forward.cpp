@@ -48,6 +48,7 @@ End forward(StatementCall& current) {
   } else if (judgement.decision.needs_readonly_2) {
     query.effect = Effect::ReadOutside;
   }
+  query.facts.needs_whole_subqueries = judgement.decision.guard.rules_run_query;
   query.facts.has_totals = judgement.statement.has_totals;
   for (const grammar::Setting& setting : judgement.statement.settings) {
     query.facts.settings.emplace_back(setting.name, setting.value.value_or(""));

@@ -63,6 +63,7 @@ class Guarding {
     auto sql = grammar::apply_edits(statement_.forward, edits_);
     if (!sql) return std::unexpected(cannot_rewrite());
     if (!emptied_.empty()) finish_cost_queries();
+    guard_.rules_run_query = replaces_ && tables_.rules_run_query();
     const bool is_unchecked = !policy_.schema && (has_restrictions(policy_) || !guard_.tables.empty());
     if (is_unchecked || !guard_.tables.empty()) guard_.original = statement_.forward;
     return Guarded{is_unchecked ? "" : std::move(*sql), std::move(guard_)};
@@ -353,6 +354,14 @@ class Guarding {
       return Refusal{Rule::GuardedTable,
                      "A SQL function can decide what a table rule shows, so a role with such rules cannot create or "
                      "drop one. Write its body into the statement."};
+    }
+    const auto is_system = [](const Object& object) { return is_system_database(object.database); };
+    const bool filters_catalogue = (has(NodeRule::RowPolicyStatement) || has(NodeRule::MaskingPolicyStatement)) &&
+                                   std::ranges::any_of(statement_.objects, is_system);
+    if (has_restrictions(policy_) && (has(NodeRule::StoredSetting) || filters_catalogue)) {
+      return Refusal{Rule::GuardedTable,
+                     "A user's settings, or a policy on a system table, can change what a table rule shows. A role "
+                     "with such rules cannot set either."};
     }
     if (Objection objection = has_restrictions(policy_) ? check_kept_settings(statement_, policy_) : std::nullopt)
       return objection;

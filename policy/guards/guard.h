@@ -39,7 +39,8 @@ struct Guard {
   std::string notice;              // For the caller.
   // The text before its tables were replaced. It can be parsed and judged again, and must never be run.
   std::string original;
-  CostQueries cost;  // Only under `max_scan_rows`.
+  bool rules_run_query = false;  // If ClickHouse cut that short, a filter such as NOT IN would let more rows through.
+  CostQueries cost;              // Only under `max_scan_rows`.
 };
 
 struct Guarded {

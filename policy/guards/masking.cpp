@@ -243,7 +243,11 @@ bool uses_any(const std::string& expression, const std::set<std::string>& column
   if (expression.empty() || columns.empty()) return false;
   const auto parsed = grammar::reads::parse_expression("tuple(" + expression + ")");
   return !parsed || std::ranges::any_of(parsed->names, [&](const Name& name) {
-    return std::ranges::any_of(columns, [&](const std::string& column) { return is_about(name.parts, column); });
+    // ClickHouse computes a default in a table that it calls `dummy`, and takes that as a qualifier.
+    std::vector<std::string> bare = name.parts;
+    if (bare.size() > 1 && bare.front() == "dummy") bare.erase(bare.begin());
+    return std::ranges::any_of(
+        columns, [&](const std::string& column) { return is_about(name.parts, column) || is_about(bare, column); });
   });
 }
 

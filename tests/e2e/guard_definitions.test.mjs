@@ -9,8 +9,10 @@ import { policyFile } from './support/guarded_worlds.mjs';
 const userWith = (name, ...grants) => userXml(name, { extra: `<grants>${grants.map((sql) => `<query>${sql}</query>`).join('')}</grants>` });
 const selectOn = (table) => `GRANT SELECT ON shop.${table}`;
 const engine = await startEngine({
+  profiles: '<breaking><max_rows_in_set>1000</max_rows_in_set><set_overflow_mode>break</set_overflow_mode></breaking>',
   users:
     userWith('narrow', 'GRANT SELECT(id, hint) ON shop.accounts', ...['everyone', 'outer', 'merged', 'feed', 'plain', 'sales'].map(selectOn)) +
+    userXml('breaking', { profile: 'breaking' }) +
     userWith('looker', 'GRANT dictGet ON shop.emails') +
     userWith('revoked', selectOn('*'), 'REVOKE ALL ON shop.people') +
     userWith('wide', selectOn('*'), 'GRANT SELECT ON system.*'),
@@ -173,4 +175,25 @@ test('system tables show no definition or query that could name what the grants 
     assert.match(queries, /AS in_scope/, user);
     assert.doesNotMatch(definitions + queries, /layoffs/, user);
   }
+});
+
+test("a profile's limit cannot cut a filter's subquery short", async (t) => {
+  await engine.sql('CREATE TABLE shop.spread ENGINE = MergeTree ORDER BY id AS SELECT number * 10000 AS id FROM numbers(30)');
+  const filter = 'rows = "id NOT IN (SELECT number FROM numbers(1, 300000))"';
+  assert.deepEqual(await (await asUser(t, 'default', 'spread', filter)).rows('SELECT id FROM spread'), [[0]]);
+  assert.match(await (await asUser(t, 'breaking', 'spread', filter)).error('SELECT id FROM spread'), /SET_SIZE_LIMIT_EXCEEDED/);
+});
+
+test('a role with table rules stores no setting, and filters no system table', async (t) => {
+  const policy = policyFile('[roles.default]\nmode = "admin"\n[[roles.default.tables]]\nmatch = "shop.people"\nrows = "id > 1"\n');
+  const gateway = await connect(t, { ...engine.tiered, CLICKHOUSE_PROTECTED_DATABASES: 'hr', ...policy });
+  for (const sql of ['ALTER USER u SETTINGS max_block_size = 1', 'CREATE ROW POLICY p ON system.functions USING 0 TO ALL']) {
+    assert.match(await gateway.error('execute', { sql }), /cannot set either/, sql);
+  }
+});
+
+test('a computed column is redacted if it names a hidden one as dummy.column', async (t) => {
+  await engine.sql('CREATE TABLE shop.qualified (pin String, copy String MATERIALIZED dummy.pin) ENGINE = MergeTree ORDER BY ()');
+  await engine.sql("INSERT INTO shop.qualified VALUES ('SECRET')");
+  assert.deepEqual(await (await asUser(t, 'default', 'qualified', 'hide = ["pin"]')).rows('SELECT copy FROM qualified'), [['***']]);
 });

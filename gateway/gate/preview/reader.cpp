@@ -115,6 +115,7 @@ JudgedRead Reader::read_of(const policy::Judgement& judgement, const std::string
     if (given != subject_.base.parameters.end()) query.parameters.insert(*given);
   }
   query.pinned.insert_range(decision.pinned);
+  query.facts.needs_whole_subqueries = decision.guard.rules_run_query;
   if (const auto profile = session_.empty() ? nullptr : server()) {
     // With readonly=1 in the profile, no setting can be given.
     const auto readonly = profile->settings.find("readonly");

@@ -37,6 +37,7 @@ using Settings = std::map<std::string, std::string, std::less<>>;
 // What the parser found in a caller's statement. The client does not read SQL itself.
 struct StatementFacts {
   bool has_totals = false;                                    // WITH TOTALS, at any depth.
+  bool needs_whole_subqueries = false;                        // No limit may cut one short in silence.
   std::vector<std::pair<std::string, std::string>> settings;  // Of every SETTINGS clause, with unquoted values.
 };
 

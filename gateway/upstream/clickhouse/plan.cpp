@@ -78,6 +78,7 @@ class Planner {
       if (!query_.pinned.contains(name)) require(name, text);
     }
     if (!value("dialect").empty() && value("dialect") != "clickhouse") require("dialect", "clickhouse");
+    if (query_.facts.needs_whole_subqueries) forbid_partial_subqueries();
     if (error_) return std::unexpected(std::move(*error_));
     for (const auto& [name, text] : query_.preferred) prefer(name, text);
     if (query_.own) undo_profile();
@@ -97,6 +98,13 @@ class Planner {
     if (database == profile_.users_database) return;
     plan_.essential.emplace_back("database");
     if (dropped_.contains("database")) refuse_dropped("database", "Make it the ClickHouse user's default database");
+  }
+
+  // The limits on a result do not apply to a subquery.
+  void forbid_partial_subqueries() {
+    for (const Limit& each : kLimits) {
+      if (each.mode != "result_overflow_mode" && !throws(value(each.mode))) require(std::string(each.mode), "throw");
+    }
   }
 
   void undo_profile() {
