@@ -98,7 +98,7 @@ NamedColumns named_columns(const Statement& statement, const Parameters& paramet
   if (!tree || head.size() + bytes_filled_in(*tree, parameters) > kMaxNamedBytes) return {};
   if (comparisons_for(*tree, statement.references.size()) > kMaxComparisons) return {};
   const Usage usage(*tree, statement, parameters);
-  if (usage.work() > kMaxNamingWork) return {};
+  if (!usage.is_whole() || usage.work() > kMaxNamingWork) return {};
   const Node body = *Node(*tree).first_child()->first_child();
 
   const Secrets secrets = secrets_in(*tree, parameters);

@@ -315,8 +315,16 @@ Usage::Usage(const syntax::Tree& tree, const Statement& statement, const Paramet
   for (const TableReference& reference : statement.references) {
     if (!reference.embedded) objects_.emplace(reference.name.begin, reference.table);
   }
-  for (uint32_t index = 0; index < tree.nodes.size(); ++index) {
+  // What is around the node, innermost last. Looking for it anew at each name would take as long as the tree is deep.
+  std::vector<Node> argument_lists;
+  std::vector<Node> with_parts;  // WITH clauses and the tables that they define.
+  for (uint32_t index = 0; index < tree.nodes.size() && is_whole(); ++index) {
     const Node node(tree, index);
+    for (std::vector<Node>* around : {&argument_lists, &with_parts}) {
+      while (!around->empty() && tree.nodes[around->back().index()].end_node <= index) around->pop_back();
+    }
+    if (node.rule() == Rule::Arguments) argument_lists.push_back(node);
+    if (node.rule() == Rule::WithClause || node.rule() == Rule::CommonTable) with_parts.push_back(node);
     for (const Node child : node.children()) {
       parents_[child.index()] = index;
       selects_[child.index()] = node.rule() == Rule::Select ? index : selects_[index];
@@ -325,7 +333,7 @@ Usage::Usage(const syntax::Tree& tree, const Statement& statement, const Paramet
     const Rule rule = node.rule();
     if (rule == Rule::Name || rule == Rule::FunctionName || rule == Rule::Parameter || rule == Rule::Alias) {
       names_.insert_range(path_of(node));
-      if (may_be_function(node)) called_names_.insert_range(path_of(node));
+      if (may_be_function(node, argument_lists)) called_names_.insert_range(path_of(node));
     }
     if (rule == Rule::Name && owner.rule() == Rule::CommonTable) common_tables_.insert(node.value());
     if (rule == Rule::Table || rule == Rule::TableFunction) tables_.emplace(span_of(node).begin, node);
@@ -339,7 +347,7 @@ Usage::Usage(const syntax::Tree& tree, const Statement& statement, const Paramet
     if (!replaces && (rule != Rule::Alias || owner.rule() == Rule::TableExpression)) continue;
     for (const std::string& name : path_of(node)) {
       aliases_.emplace(name, owner);
-      if (enclosing(node, Rule::WithClause) && !is_in_common_table(node)) with_aliases_.insert(name);
+      if (!with_parts.empty() && with_parts.back().rule() == Rule::WithClause) with_aliases_.insert(name);
     }
   }
 }
@@ -384,20 +392,15 @@ bool Usage::stands_for_expression(const Mention& mention) const {
 }
 
 // False only where a name is known to mean something else.
-bool Usage::may_be_function(Node name) const {
+bool Usage::may_be_function(Node name, const std::vector<Node>& argument_lists) const {
   const Node owner = *parent(name);
   constexpr std::array kOfOtherThings{Rule::Table, Rule::Database, Rule::Alias, Rule::CommonTable};
   if (name.rule() == Rule::Alias || std::ranges::contains(kOfOtherThings, owner.rule())) return false;
   if (owner.rule() != Rule::ColumnReference) return true;
   // A function's name can stand for a lambda, as in arrayMap(negate, a).
-  const std::optional<Node> arguments = owner.sole_child() ? enclosing(owner, Rule::Arguments) : std::nullopt;
-  return arguments && facts::unwrap(*arguments->first_child()) == owner &&
-         std::next(arguments->children().begin()) != arguments->children().end();
-}
-
-bool Usage::is_in_common_table(Node node) const {
-  const std::optional<Node> table = enclosing(node, Rule::CommonTable);
-  return table && table->index() > enclosing(node, Rule::WithClause)->index();
+  if (!owner.sole_child() || argument_lists.empty()) return false;
+  const Node::Children arguments = argument_lists.back().children();
+  return std::next(arguments.begin()) != arguments.end() && facts::unwrap(*arguments.begin()) == owner;
 }
 
 std::optional<Node> Usage::table_at(size_t offset) const {

@@ -66,6 +66,10 @@ class Usage {
   // `tree` is that of `statement.forward`. All three must outlive this.
   Usage(const syntax::Tree& tree, const Statement& statement, const Parameters& parameters);
 
+  // It stops at this many different names, aliases and parameters of lambdas. Nothing else may then be asked of it.
+  static constexpr size_t kMaxNames = 150'000;
+  bool is_whole() const { return names_.size() + aliases_.size() + lambdas_.size() <= kMaxNames; }
+
   // The table or table function whose name starts at this offset.
   std::optional<Node> table_at(size_t offset) const;
   std::optional<Node> parent(Node node) const;
@@ -94,9 +98,8 @@ class Usage {
   class SourceReader;
 
   std::optional<Node> enclosing(Node node, Rule rule) const;
-  bool may_be_function(Node name) const;
+  bool may_be_function(Node name, const std::vector<Node>& argument_lists) const;
   bool may_have_alias(Node lambda) const;
-  bool is_in_common_table(Node node) const;  // Nearer than in any other item of a WITH.
   std::vector<std::string> path_of(Node node) const;
   const std::vector<Member>& members_of(Node select) const;
   void collect_members(Node node, std::vector<Member>& members) const;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "common/text.h"
+#include "grammar/facts/calls.h"
 #include "grammar/facts/catalog.h"
 #include "grammar/facts/names.h"
 #include "grammar/syntax/limits.h"
@@ -504,8 +505,8 @@ class SecretFinder {
   static bool takes_word(const CredentialCall& call, const std::vector<Node>& arguments, size_t at) {
     if (call.kind != CallKind::Remote) return at != call.address;
     const Node source = unwrap(arguments[1]);
-    const bool has_whole_table = source.source().contains('.') ||
-                                 (source.rule() == Rule::FunctionCall && !source.starts_with("currentDatabase"));
+    const bool has_whole_table =
+        source.source().contains('.') || (source.rule() == Rule::FunctionCall && !facts::is_current_database(source));
     const bool has_user = !has_whole_table || facts::is_string(unwrap(arguments[2]));
     return has_user && at == (has_whole_table ? call.first : call.first + 1);
   }

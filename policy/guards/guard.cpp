@@ -85,6 +85,12 @@ class Guarding {
   }
 
   Objection check_size() {
+    if (!usage_.is_whole()) {
+      return Refusal{Rule::GuardedTable,
+                     fmt::format("This is too large to check against guarded tables: it has over {} different names "
+                                 "and aliases. Split it up.",
+                                 grammar::reads::Usage::kMaxNames)};
+    }
     const auto is_guarded_read = [this](const TableReference& reference) {
       return tables_.needs_guard(reference.table);
     };
@@ -408,7 +414,8 @@ class Guarding {
 
 std::expected<Guarded, Refusal> guard_parsed(const Statement& statement, const grammar::Context& context,
                                              const Policy& policy, bool for_listing) {
-  const auto tree = grammar::syntax::parse_tree(statement.forward);
+  const auto tree = grammar::syntax::parse_tree(statement.forward, context.budget);
+  if (!tree && tree.error().out_of_budget) return std::unexpected(out_of_budget(context.budget));
   if (!tree) return std::unexpected(Refusal{Rule::Rewrite, tree.error().message});
   return Guarding(statement, *tree, context, policy, for_listing).run();
 }

@@ -450,6 +450,8 @@ test("the alias that takes a qualifier's place makes no table's name", async (t)
   ]) {
     assert.match(await gateway.error('query', { sql }), /rule: (rewrite|guarded-table)/, sql);
   }
+  const distinct = `SELECT * EXCEPT (${Array.from({ length: 150_001 }, (_, n) => `c${n}`)}) FROM shop.blocked`;
+  assert.match(await writer.error('query', { sql: distinct }), /over 150000 different names/);
   const repeated = `SELECT ${Array(5000).fill('customers.id')} FROM customers AS ${'a'.repeat(1000)}`;
   assert.match(await writer.error('query', { sql: repeated }), /takes more than 4 MiB/);
 });

@@ -96,6 +96,7 @@ TEST(Redaction, NoSecretIsLeft) {
           "WITH CAST(tuple('hunter2') AS Tuple(x String)) AS k SELECT encrypt('aes-256-ofb', a, k.x)",
           "CREATE NAMED COLLECTION n AS d = disk(type = 'encrypted', key = 'hunter2')",
           "CREATE TABLE t (a UInt8) SETTINGS my_secret = disk(type = 'encrypted', key = 'hunter2')",
+          "SELECT * FROM remote('h', database(), 'orders', 'root', hunter2)",
           "WITH unhex('hunter2') AS k SELECT decrypt('aes-256-ofb', a, k)",
           "SELECT 'hunter2' AS api_key",
           "SELECT map('password', 'hunter2'), equals(token, 'hunter2'), m['token'] = 'hunter2'",
