@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "common/words.h"
+#include "grammar/syntax/token.h"
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
 #include "policy/scope.h"
@@ -31,7 +32,8 @@ size_t name_length(std::string_view text) {
 }
 
 std::string unquoted(std::string_view name) {
-  return std::string(name.starts_with('`') && name.size() > 1 ? name.substr(1, name.size() - 2) : name);
+  const bool is_quoted = name.starts_with('`') && name.size() > 1;
+  return is_quoted ? grammar::syntax::decode(grammar::syntax::TokenKind::QuotedName, name) : std::string(name);
 }
 
 using Words = std::set<std::string_view>;

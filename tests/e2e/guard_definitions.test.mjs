@@ -197,3 +197,11 @@ test('a computed column is redacted if it names a hidden one as dummy.column', a
   await engine.sql("INSERT INTO shop.qualified VALUES ('SECRET')");
   assert.deepEqual(await (await asUser(t, 'default', 'qualified', 'hide = ["pin"]')).rows('SELECT copy FROM qualified'), [['***']]);
 });
+
+test('a view whose definition is too long to read is refused', async (t) => {
+  const columns = Array.from({ length: 40 }, (_, n) => `a AS b${n}`);
+  await engine.sql(`CREATE VIEW shop.huge AS WITH defaultValueOfTypeName('Enum8(''' || repeat('a', 500000) || ''' = 1)') AS a SELECT ${columns}`);
+  const { error } = await asUser(t, 'default', 'people', 'rows = "id > 1"');
+  assert.match(await error('SELECT 1 FROM huge'), /its answer is over 32 MiB/);
+  await engine.sql('DROP VIEW shop.huge');
+});

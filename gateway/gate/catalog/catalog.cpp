@@ -208,8 +208,11 @@ class CachedSchema : public policy::guards::Schema {
   std::expected<Rows, std::string> run(std::string sql) {
     clickhouse::Query query = base_;
     query.sql = std::move(sql);
+    query.max_bytes = clickhouse::kMaxCatalogueAnswerBytes;
     const auto result = client_.run(query);
     if (!result) return std::unexpected(result.error().message);
+    if (result->cut != clickhouse::Result::Cut::No)
+      return std::unexpected(fmt::format("its answer is over {} MiB", query.max_bytes >> 20U));
     Rows rows;
     for (const Json& values : Json::parse(result->rows)) {
       std::vector<std::string>& row = rows.emplace_back();

@@ -151,8 +151,9 @@ Answer Reader::send(Query query, std::string_view known_text) const {
 }
 
 Answer Reader::run_own(std::string sql) const {
-  return send({.sql = std::move(sql), .database = subject_.base.database, .own = true},
-              subject_.judgement.decision.plain_text());
+  Query query{.sql = std::move(sql), .database = subject_.base.database, .own = true};
+  query.max_bytes = clickhouse::kMaxCatalogueAnswerBytes;
+  return send(std::move(query), subject_.judgement.decision.plain_text());
 }
 
 }  // namespace chgate::preview

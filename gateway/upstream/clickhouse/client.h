@@ -34,6 +34,9 @@ enum class RowShape { Arrays, Objects };
 
 using Settings = std::map<std::string, std::string, std::less<>>;
 
+// For an answer from the catalogue. A short CREATE VIEW can store a definition of any length.
+inline constexpr uint64_t kMaxCatalogueAnswerBytes = uint64_t{32} << 20U;
+
 // What the parser found in a caller's statement. The client does not read SQL itself.
 struct StatementFacts {
   bool has_totals = false;                                    // WITH TOTALS, at any depth.

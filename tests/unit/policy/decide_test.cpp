@@ -325,12 +325,13 @@ TEST(OperatorLists, AFileMustStayUnderItsRoot) {
 
 TEST(Errors, LoseHintsAndNamesFromOutsideTheScope) {
   Policy policy = world_policy();
-  policy.deny_tables = {{"shop", "customers"}};
+  policy.deny_tables = {{"shop", "customers"}, {"shop", "old\\customers"}, {"shop", "a`customers"}};
   const auto filtered = [&](std::string_view text) {
     return filter_error(fmt::format("Code: 60. DB::Exception: {}", text), policy, "SELECT o.amount FROM orders o");
   };
   for (const char* text : {"Maybe you meant hr.salaries?. (UNKNOWN_TABLE)", "Maybe you meant `h r`.`salaries?`?",
                            "Maybe you meant hr.`Who? salaries`?. (UNKNOWN_TABLE)",
+                           "Maybe you meant shop.`old\\\\customers`?", "Tables depend on it: shop.`a\\`customers`",
                            "Table shop.a does not exist. Maybe you meant customers?", "Maybe you meant shop.customers?",
                            "Database shop does not exist. Maybe you meant salaries?. (UNKNOWN_DATABASE)",
                            "In scope SELECT 'Maybe you meant shop.a'. Maybe you meant customers?",

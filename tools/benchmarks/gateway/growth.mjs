@@ -9,7 +9,7 @@ import { cpuMs, inTurn, peakMiB, printTable } from './measure.mjs';
 import { chgate, overStdio, user } from './routes.mjs';
 
 const shapeCount = Number(process.env.GROWTH_SHAPES ?? 500);
-const [small, large, middle, huge] = [2 ** 16, 2 ** 19, 3 * 2 ** 20, 2 ** 23];
+const [small, large, huge] = [2 ** 16, 2 ** 19, 2 ** 23];
 const longestPart = 14;
 
 const policy = `
@@ -107,7 +107,7 @@ export async function growth() {
 
   const results = [];
   for (const [n, shape] of findShapes().entries()) {
-    results.push(await measure(shape, n % 5 === 0 ? [large, middle, huge] : [large]));
+    results.push(await measure(shape, n % 5 === 0 ? [large, huge] : [large]));
   }
   await engine.stop();
   const worst = (title, figure) => {
@@ -116,5 +116,5 @@ export async function growth() {
   };
   worst('Peak memory, as a share of 20 times the size plus 64 MiB', (costs) => Math.max(...costs.map(({ share }) => share)));
   worst('CPU for 512 KiB, ms', (costs) => costs[0].ms);
-  worst('CPU for 8 MiB, ms', (costs) => costs[2]?.ms ?? 0);
+  worst('CPU for 8 MiB, ms', (costs) => costs[1]?.ms ?? 0);
 }
