@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
+import { until } from './support/engine.mjs';
 import { connect } from './support/gateway.mjs';
 import { analyzers, policyFile, secretWord, shopRules, startWorld } from './support/guarded_worlds.mjs';
 import { endless, untilRunning } from './support/upstream.mjs';
@@ -362,7 +363,7 @@ test("somebody else's failed mutation shows neither its text nor the value that 
   const admin = await connect(t, { ...engine.tiered, ...policyFile(role + rules) });
   assert.match(await admin.error('execute', { sql: 'DELETE FROM scratch.stuck WHERE id = 77' }), /an earlier mutation of the table failed/);
   const reasons = "SELECT latest_fail_reason FROM system.mutations WHERE table = 'stuck'";
-  assert.equal(await engine.sql(`SELECT countIf(latest_fail_reason LIKE '%SECRET%') FROM (${reasons})`), '2');
+  await until(async () => (await engine.sql(`SELECT countIf(latest_fail_reason LIKE '%SECRET%') FROM (${reasons})`)) === '2');
   const denying = await open(t, 'deny_tables = ["shop.customers"]\n');
   for (const gateway of [writer, denying]) assert.deepEqual(await rowsOf(gateway, reasons), [[''], ['']]);
   const { text } = await admin.call('execute', { sql: "KILL MUTATION WHERE database = 'scratch' AND table = 'stuck'" });
