@@ -24,6 +24,7 @@ struct SyntaxError {
 };
 
 std::string quote_name(std::string_view name);
+std::string unquote_name(std::string_view quoted);
 std::string quote_string(std::string_view text);
 
 struct ScriptStatement {

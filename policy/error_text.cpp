@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 #include "common/words.h"
-#include "grammar/syntax/token.h"
+#include "grammar/text.h"
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
 #include "policy/scope.h"
@@ -33,7 +33,7 @@ size_t name_length(std::string_view text) {
 
 std::string unquoted(std::string_view name) {
   const bool is_quoted = name.starts_with('`') && name.size() > 1;
-  return is_quoted ? grammar::syntax::decode(grammar::syntax::TokenKind::QuotedName, name) : std::string(name);
+  return is_quoted ? grammar::unquote_name(name) : std::string(name);
 }
 
 using Words = std::set<std::string_view>;

@@ -77,6 +77,8 @@ std::string quote(std::string_view text, char mark) {
 
 }  // namespace
 
+std::string unquote_name(std::string_view quoted) { return syntax::decode(syntax::TokenKind::QuotedName, quoted); }
+
 std::string quote_name(std::string_view name) { return quote(name, '`'); }
 std::string quote_string(std::string_view text) { return quote(text, '\''); }
 
