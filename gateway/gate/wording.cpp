@@ -30,7 +30,7 @@ constexpr auto kRolePhrases = std::to_array<std::pair<std::string_view, std::str
 }  // namespace
 
 std::string worded_for(const identity::Caller& caller, std::string reason) {
-  if (caller.address.empty()) return reason;
+  if (caller.address.empty() && caller.role->name == policy::kDefaultRole) return reason;
   bool reworded = false;
   for (const auto& [of_variable, of_role] : kRolePhrases) {
     for (size_t at = reason.find(of_variable); at != std::string::npos; at = reason.find(of_variable, at)) {

@@ -84,6 +84,14 @@ TEST(Wording, NoRefusalOfTheCorpusNamesAVariableToARemoteCaller) {
   }
 }
 
+TEST(Wording, OnStdioOnlyTheRoleOfTheVariablesIsToldAboutThem) {
+  const auto worded = [](const char* role) {
+    return worded_for({.role = policy::make_role(role, {})}, "It needs CLICKHOUSE_MODE=read-write.");
+  };
+  EXPECT_EQ(worded("default"), "It needs CLICKHOUSE_MODE=read-write.");
+  EXPECT_EQ(worded("analyst"), "It needs a role in read-write mode. Your role is analyst.");
+}
+
 TEST_F(Gate, ErrorsTellNothingOfHiddenObjectsThatAStatementSetsToWork) {
   world().sql("CREATE TABLE scratch.watched (id UInt8, v String) ORDER BY id");
   world().sql(
