@@ -217,6 +217,7 @@ test('an error says what to try', async (t) => {
     ["SELECT uniqExact(SpanId) FROM otel.spans SETTINGS max_rows_to_read = 10", /sorting key \(ServiceName, SpanName, Timestamp\)/],
   ];
   for (const [sql, expected] of advice) assert.match(await gateway.error('query', { sql }), expected, sql);
+  assert.doesNotMatch(await gateway.error('query', { sql: 'SELECT 1 FROM contacts WHERE id IN null(plan)' }), /nullBY/);
   const hasty = await open(t, { CLICKHOUSE_TIMEOUT_MS: '1500' });
   const slow = 'SELECT max(sleepEachRow(0.1)) FROM otel.spans SETTINGS max_block_size = 1';
   assert.match(await hasty.error('query', { sql: slow }), /Try to read less/);

@@ -88,7 +88,8 @@ std::vector<Candidate> candidates_at(const ErrorPlace& place) {
     const size_t last = place.sql.substr(0, end).find_last_not_of(kSpace);
     if (last != std::string_view::npos && place.sql[last] == ',') candidates.push_back({last, 1, "", "remove a comma"});
   }
-  candidates.push_back({place.offset, 0, "BY ", "add BY"});
+  if (!place.word.empty() || place.previous_end < place.offset)
+    candidates.push_back({place.offset, 0, "BY ", "add BY"});
   candidates.push_back({place.previous_end, 0, ")", "close the bracket"});
   if (place.sql.substr(place.offset).starts_with(')')) candidates.push_back({place.offset, 1, "", "remove a bracket"});
   // A clause's keyword would parse as an alias too, but was not meant as one.
