@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/text.h"
+#include "grammar/facts/names.h"
 #include "grammar/tree_search.h"
 
 namespace chgate::grammar {
@@ -13,7 +14,6 @@ namespace {
 
 using syntax::Node;
 using syntax::Rule;
-using syntax::TokenKind;
 using syntax::Tree;
 
 // Beyond its type, which is all that a count of lost values looks at.
@@ -170,11 +170,8 @@ void read_engine(Node engine, Outline& outline) {
   outline.engine = engine.child(Rule::Name)->value();
   const std::optional<Node> arguments = engine.child(Rule::Arguments);
   if (!arguments) return;
-  for (const Node argument : arguments->children()) {
-    const bool is_string =
-        argument.token_count() == 1 && engine.tree().tokens[argument.first_token()].kind == TokenKind::String;
-    outline.engine_arguments.push_back(is_string ? argument.value() : "");
-  }
+  for (const Node argument : arguments->children())
+    outline.engine_arguments.push_back(facts::is_string(argument) ? argument.value() : "");
 }
 
 void read_storage(Node statement, Outline& outline) {

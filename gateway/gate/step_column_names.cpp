@@ -12,6 +12,7 @@
 #include "common/text.h"
 #include "gateway/gate/preview/reader.h"
 #include "gateway/gate/steps.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "grammar/outline.h"
 #include "grammar/reads/expression.h"
 #include "policy/decide.h"
@@ -19,8 +20,6 @@
 
 namespace chgate::gate {
 namespace {
-
-constexpr int kUnknownIdentifier = 47;
 
 using Names = std::set<std::string_view>;
 
@@ -78,7 +77,7 @@ std::expected<std::string, clickhouse::Error> find_subcolumn(const preview::Read
         reader.run_own(fmt::format("DESCRIBE (SELECT {} FROM {}.{})", grammar::quote_name(name),
                                    grammar::quote_name(table.database), grammar::quote_name(table.name)));
     if (described) return name;
-    if (described.error().code != kUnknownIdentifier) return std::unexpected(described.error());
+    if (described.error().code != clickhouse::kUnknownIdentifier) return std::unexpected(described.error());
   }
   return "";
 }

@@ -12,17 +12,17 @@
 #include "common/text.h"
 #include "gateway/tools/answers.h"
 #include "gateway/tools/visible_schema.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 
 namespace chgate::tools {
 namespace {
 
-constexpr int kTooDeepRecursion = 306;
 constexpr int kMaxProbes = 200;
 constexpr size_t kMaxNamedTables = 20;
 
 bool may_be_one_tables_fault(const clickhouse::Error& error) {
   return error.kind == clickhouse::Error::Kind::Server &&
-         (error.code == kTooDeepRecursion || error.message.contains("While executing Tables"));
+         (error.code == clickhouse::kTooDeepRecursion || error.message.contains("While executing Tables"));
 }
 
 // Ranges of names, and not a list of the faulty ones: that would put a hidden table's name in the query log.

@@ -5,6 +5,7 @@ import { after, test } from 'node:test';
 import { startCluster } from './support/cluster.mjs';
 import { connect, run } from './support/gateway.mjs';
 import { identities, serve } from './support/http.mjs';
+import { startProxy } from './support/proxy.mjs';
 import { endless, untilRunning } from './support/upstream.mjs';
 
 const cluster = await startCluster();
@@ -49,6 +50,16 @@ test('each scoped table can be read whole, and names nothing that is hidden', as
     assert.equal(text.match(new RegExp(`.{0,200}(${hiddenName.source}).{0,40}`))?.[0], undefined, table);
   }
   assert.deepEqual(await columnOf(first, "SELECT create_query FROM system.functions WHERE name = 'top_pay'"), ['']);
+});
+
+test('a release without CHECK GRANT is asked for it once', async (t) => {
+  const isCheck = ({ sql }) => sql.startsWith('CHECK GRANT');
+  const proxy = await startProxy(t, engine, (request, forward) => forward(isCheck(request) ? { ...request, sql: 'CHECK' } : request));
+  const gateway = await connect(t, {
+    ...engine.tiered, CLICKHOUSE_URL: proxy.url, CLICKHOUSE_DATABASE_ALLOWLIST: 'shop', CHGATE_SYSTEM_TABLES: 'scoped',
+  });
+  assert.deepEqual(await columnOf(gateway, "SELECT as_select FROM system.tables WHERE name = 'payroll'"), ['']);
+  assert.equal(proxy.seen.filter(isCheck).length, 1);
 });
 
 test('the rows about visible objects are there', async () => {

@@ -8,6 +8,7 @@
 #include "gateway/identity/authenticator.h"
 #include "gateway/identity/role_store.h"
 #include "gateway/transport/http/tls.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "gateway/upstream/clickhouse/http_connection.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/connection_choice.h"
@@ -42,9 +43,8 @@ bool check_service(Report& report, clickhouse::Client& client, std::string_view 
   const clickhouse::Query query{.sql = "SELECT 1", .timeout = timeout, .own = true};
   const auto server = client.run(query).and_then([&](const auto&) { return client.server(query); });
   if (!server) {
-    constexpr int kUnknownDatabase = 81;
     report.error(fmt::format("{}: {}{}", label, server.error().message,
-                             server.error().code == kUnknownDatabase ? " Check CLICKHOUSE_DATABASE." : ""));
+                             server.error().code == clickhouse::kUnknownDatabase ? " Check CLICKHOUSE_DATABASE." : ""));
     return false;
   }
   Report::ok(fmt::format("{}: ClickHouse {}, user {}, database {}", label, (*server)->version, (*server)->user,

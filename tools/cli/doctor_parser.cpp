@@ -7,6 +7,7 @@
 
 #include "common/json.h"
 #include "common/text.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "grammar/statement.h"
 
 namespace chgate::cli {
@@ -42,7 +43,6 @@ std::string listed(const TableNames& tables) { return join({tables.begin(), tabl
 
 std::expected<std::vector<std::string>, clickhouse::Error> parser_disagreements(clickhouse::Client& client,
                                                                                 const clickhouse::Query& caller) {
-  constexpr int kSyntaxError = 62;
   std::vector<std::string> findings;
   for (const std::string_view sql : kTrickyStatements) {
     const grammar::Statement statement = grammar::parse(sql, {}).value();
@@ -53,7 +53,7 @@ std::expected<std::vector<std::string>, clickhouse::Error> parser_disagreements(
     query.sql = "EXPLAIN AST " + statement.forward;
     query.own = true;
     const auto tree = client.run(query);
-    if (!tree && tree.error().code != kSyntaxError) return std::unexpected(tree.error());
+    if (!tree && tree.error().code != clickhouse::kSyntaxError) return std::unexpected(tree.error());
     if (tree && tables_in_tree(*tree) == ours) continue;
     findings.push_back(fmt::format("In {} chgate finds {}, and the server {}.", statement.forward, listed(ours),
                                    tree ? listed(tables_in_tree(*tree)) : "a syntax error"));

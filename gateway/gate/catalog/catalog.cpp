@@ -11,6 +11,7 @@
 
 #include "common/json.h"
 #include "common/text.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "grammar/outline.h"
 #include "grammar/text.h"
 #include "policy/decide.h"
@@ -151,9 +152,10 @@ class CachedSchema : public policy::guards::Schema {
     clickhouse::Query query = base_;
     query.own = false;  // That takes a SELECT.
     query.sql = fmt::format("CHECK GRANT SHOW TABLES ON {}.*", database.empty() ? "*" : grammar::quote_name(database));
-    const auto result = client_.run(query);  // Older releases lack this statement.
-    if (!result) return false;
-    const bool granted = result->rows == "[[1]]";
+    const auto result = client_.run(query);
+    // Older releases lack this statement. Any other failure may pass.
+    if (!result && result.error().code != clickhouse::kSyntaxError) return false;
+    const bool granted = result && result->rows == "[[1]]";
     cache_->lists_every_table.put({database, ""}, granted, asked);
     return granted;
   }

@@ -7,9 +7,10 @@
 #include <utility>
 
 #include "common/text.h"
-#include "gateway/gate/preview/error_codes.h"
+#include "gateway/gate/preview/error_causes.h"
 #include "gateway/gate/preview/estimate.h"
 #include "gateway/gate/preview/rehearsal.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 
 namespace chgate::preview {
 namespace {
@@ -159,8 +160,7 @@ void Counter::work(Selection& selection, Task& task) const {
   if (task.trial && count.rows != 0 && task.failure.empty()) {
     const Answer answer = run_guarded(reader_, *task.trial);
     // A cast that no value fits can still be valid, and fail with this code on the first row.
-    constexpr int kCannotConvertType = 70;
-    if (!answer && (is_about_a_value(answer.error()) || answer.error().code == kCannotConvertType))
+    if (!answer && (is_about_a_value(answer.error()) || answer.error().code == clickhouse::kCannotConvertType))
       task.failure = answer.error().message;
   }
 }

@@ -62,11 +62,8 @@ bool Definition::mentions(std::string_view other_name) const {
 
 std::optional<grammar::Outline::Column> Definition::column(const std::string& column_name) const {
   const std::vector<grammar::Outline::Column>& columns = outline().columns;
-  if (column_places.empty()) {
-    for (size_t place = 0; place < columns.size(); ++place) column_places.emplace(columns[place].name, place);
-  }
-  const auto found = column_places.find(column_name);
-  return found == column_places.end() ? std::nullopt : std::optional(columns[found->second]);
+  const auto found = std::ranges::find(columns, column_name, &grammar::Outline::Column::name);
+  return found == columns.end() ? std::nullopt : std::optional(*found);
 }
 
 std::vector<Name> Definition::destinations() const {

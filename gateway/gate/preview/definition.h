@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,7 +31,6 @@ struct Definition {
   mutable std::optional<Uses> parsed_uses;
   mutable std::optional<grammar::Outline> parsed_outline;
   mutable std::optional<grammar::Mentions> parsed_mentions;
-  mutable std::map<std::string, size_t> column_places;  // In the outline. One UPDATE can look up 100,000 names.
 
   const Uses& uses() const;
   const grammar::Outline& outline() const;

@@ -8,6 +8,7 @@
 
 #include "common/text.h"
 #include "gateway/gate/preview/definition.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "grammar/outline.h"
 #include "policy/guards/rules.h"
 
@@ -16,10 +17,6 @@ namespace {
 
 using clickhouse::Error;
 using clickhouse::Query;
-
-constexpr int kTooManyRows = 158;
-constexpr int kReadonly = 164;
-constexpr int kSettingConstraintViolation = 452;
 
 using Scans = std::map<Name, Scan>;
 
@@ -123,7 +120,7 @@ Query without_guarded_rows(const JudgedRead& read) {
 bool exceeds_while_planning(const Reader& reader, const JudgedRead& read, uint64_t limit) {
   const Query query = without_guarded_rows(read);
   const auto limited = explain(reader, query, limit);
-  if (limited || limited.error().code != kTooManyRows) return false;
+  if (limited || limited.error().code != clickhouse::kTooManyRows) return false;
   const auto listed = explain(reader, query, 0);
   return !listed || sum_of(*listed).rows <= limit;
 }
@@ -161,12 +158,12 @@ std::optional<Excess> excess_of(const Reader& reader, const JudgedRead& read) {
   if (!read.guard.cost.visible_rows.empty()) return excess_beside_guards(reader, read, limit);
   auto scans = explain(reader, read.query, limit);
   const int code = scans ? 0 : scans.error().code.value_or(0);
-  if (code == kTooManyRows) {
+  if (code == clickhouse::kTooManyRows) {
     // Planning again without the limit gives the figure, but would run the subqueries without it too.
     const Scans figures = outline_of(read).has_subquery ? Scans() : explain(reader, read.query, 0).value_or(Scans());
     return Excess{.reason = refusal(reader, read, figures), .is_measured = true};
   }
-  const bool may_set_limit = code != kReadonly && code != kSettingConstraintViolation;
+  const bool may_set_limit = code != clickhouse::kReadonly && code != clickhouse::kSettingConstraintViolation;
   if (!may_set_limit) scans = explain(reader, read.query, 0);
   if (!scans) return without_estimate(scans.error());
   if (sum_of(*scans).rows <= limit) return std::nullopt;

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/text.h"
-#include "gateway/gate/preview/error_codes.h"
+#include "gateway/gate/preview/error_causes.h"
 #include "grammar/rehearsal_text.h"
 
 namespace chgate::preview {

@@ -8,8 +8,9 @@
 #include <utility>
 #include <variant>
 
-#include "gateway/gate/preview/error_codes.h"
+#include "gateway/gate/preview/error_causes.h"
 #include "gateway/gate/second_parser/second_parser.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "grammar/rehearsal_text.h"
 
 namespace chgate::preview {
@@ -20,10 +21,6 @@ using clickhouse::Query;
 using grammar::Change;
 using grammar::Verb;
 
-constexpr int kUnknownFunction = 46;
-constexpr int kSyntaxError = 62;
-constexpr int kMutationFailed = 341;
-constexpr int kThrowIf = 395;
 // About names and types, which a stand-in has as the real object does.
 constexpr std::array kCodesOfNamesAndTypes{
     8,    // THERE_IS_NO_COLUMN
@@ -154,7 +151,8 @@ Outcome RehearsalRun::execute(const policy::Judgement& judgement) {
   if (const auto* error = std::get_if<Error>(&confirmed.error())) return std::unexpected(*error);
   const std::string& reason = std::get<policy::Refusal>(confirmed.error()).reason;
   return std::unexpected(
-      Error{.code = reason.contains("Code: 62.") ? std::optional(kSyntaxError) : std::nullopt, .message = reason});
+      Error{.code = reason.contains("Code: 62.") ? std::optional(clickhouse::kSyntaxError) : std::nullopt,
+            .message = reason});
 }
 
 // ClickHouse's count includes the rows that views and forwarding tables write, so the data goes once more into a table
@@ -187,9 +185,9 @@ bool RehearsalRun::is_artefact(const Error& error) {
   if (is_of_surroundings(error) || !error.code || makes_stand_in_) return true;
   // The table may have been detached before the script.
   if (statement_.kind.verb == Verb::Attach) return true;
-  if (code == kSyntaxError) return !inserts_ && has_query(statement_);
-  if (code == kThrowIf) return statement_.data_format.empty();
-  if (code == kUnknownFunction) return uses_function_of_server(subject_.judgement.decision.forward);
+  if (code == clickhouse::kSyntaxError) return !inserts_ && has_query(statement_);
+  if (code == clickhouse::kThrowIf) return statement_.data_format.empty();
+  if (code == clickhouse::kUnknownFunction) return uses_function_of_server(subject_.judgement.decision.forward);
   // A change to one table's own definition does not look at what lies behind it.
   if (statement_.kind.verb == Verb::Alter && statement_.objects.size() == 1 && !targets_.empty() &&
       !workspace_.about(targets_.front()).stands_in) {
@@ -279,7 +277,7 @@ std::expected<Rehearsal, std::string> RehearsalRun::run(BreakageFinder& breakage
     rehearsal_.rows_written = count_inline_rows(*sealed, result->rows_written);
   } else {
     const std::string message = workspace_.for_caller(reader_, result.error(), subject_.judgement.decision.forward);
-    const bool is_stuck = result.error().code == kMutationFailed;
+    const bool is_stuck = result.error().code == clickhouse::kMutationFailed;
     if (!is_stuck && is_artefact(result.error())) {
       return std::unexpected(makes_stand_in_ ? std::string(kReachesOutside)
                                              : "it failed in a way that the server may not: " + message);

@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "gateway/gate/second_parser/comparison.h"
 #include "gateway/gate/second_parser/spelling.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 
 namespace chgate::second_parser {
 namespace {
@@ -135,8 +136,7 @@ class Questioner {
   }
 
   static bool is_from_parser(const clickhouse::Error& error) {
-    constexpr int kSyntaxError = 62;
-    return error.code == kSyntaxError || (error.code && error.message.contains(kPrinter));
+    return error.code == clickhouse::kSyntaxError || (error.code && error.message.contains(kPrinter));
   }
 
   std::expected<clickhouse::Result, clickhouse::Error> run_unlogged_if_allowed(const Query& query) const {

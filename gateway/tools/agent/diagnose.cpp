@@ -17,6 +17,7 @@
 #include "gateway/tools/agent/text_answer.h"
 #include "gateway/tools/agent/tool_reader.h"
 #include "gateway/tools/answers.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "policy/guards/rules.h"
 
 namespace chgate::tools {
@@ -28,7 +29,6 @@ constexpr auto kDiagnosisTime = 120s;
 constexpr auto kCheckTime = 20s;
 constexpr auto kProbeTime = 5s;
 constexpr size_t kMaxFindings = 12;
-constexpr int kNoSuchTable = 60;
 
 // The largest cluster that this server is part of. A Replicated database's own cluster is the last choice.
 constexpr std::string_view kClusterSql =
@@ -170,7 +170,8 @@ class Diagnosis {
     const std::string from = cluster_.empty() ? fmt::format("system.{}", check.table) : all_replicas(check.table);
     const auto rows = read(fmt::vformat(check.sql, fmt::make_format_args(replica, from)) + settings_, kCheckTime);
     if (!rows) {
-      not_seen(check, rows.error().code == kNoSuchTable ? "the server does not keep it." : rows.error().reason);
+      not_seen(check,
+               rows.error().code == clickhouse::kUnknownTable ? "the server does not keep it." : rows.error().reason);
       return;
     }
     for (const Json& row : *rows) {

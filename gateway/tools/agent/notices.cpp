@@ -9,6 +9,7 @@
 #include "gateway/tools/agent/syntax_fixes.h"
 #include "gateway/tools/answers.h"
 #include "gateway/tools/visible_schema.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "policy/guards/rules.h"
 
 namespace chgate::tools {
@@ -17,17 +18,6 @@ namespace {
 using policy::TableName;
 
 // ClickHouse's error codes.
-constexpr int kThereIsNoColumn = 8;
-constexpr int kNotFoundColumnInBlock = 10;
-constexpr int kNoSuchColumnInTable = 16;
-constexpr int kUnknownIdentifier = 47;
-constexpr int kUnknownTable = 60;
-constexpr int kUnknownDatabase = 81;
-constexpr int kTooManyRows = 158;
-constexpr int kTimeoutExceeded = 159;
-constexpr int kTooSlow = 160;
-constexpr int kMemoryLimitExceeded = 241;
-constexpr int kTooManyBytes = 307;
 
 // Bounds the catalogue's work and the notices' length.
 constexpr size_t kMaxTablesLookedAt = 50;
@@ -130,20 +120,20 @@ std::string error_advice(const gate::CallContext& call, const gate::CallResult& 
                          const clickhouse::Error& failure) {
   const grammar::Statement& statement = outcome.judgement.statement;
   const VisibleSchema schema(call, outcome.query);
-  switch (failure.kind == clickhouse::Error::Kind::Timeout ? kTimeoutExceeded : failure.code.value_or(0)) {
-    case kUnknownTable:
-    case kUnknownDatabase:
+  switch (failure.kind == clickhouse::Error::Kind::Timeout ? clickhouse::kTimeoutExceeded : failure.code.value_or(0)) {
+    case clickhouse::kUnknownTable:
+    case clickhouse::kUnknownDatabase:
       return unknown_table_advice(schema, statement);
-    case kUnknownIdentifier:
-    case kThereIsNoColumn:
-    case kNotFoundColumnInBlock:
-    case kNoSuchColumnInTable:
+    case clickhouse::kUnknownIdentifier:
+    case clickhouse::kThereIsNoColumn:
+    case clickhouse::kNotFoundColumnInBlock:
+    case clickhouse::kNoSuchColumnInTable:
       return unknown_column_advice(schema, statement, failure.message);
-    case kTimeoutExceeded:
-    case kTooSlow:
-    case kTooManyRows:
-    case kTooManyBytes:
-    case kMemoryLimitExceeded:
+    case clickhouse::kTimeoutExceeded:
+    case clickhouse::kTooSlow:
+    case clickhouse::kTooManyRows:
+    case clickhouse::kTooManyBytes:
+    case clickhouse::kMemoryLimitExceeded:
       return statement.statement_class == grammar::StatementClass::Read ? cost_advice(call, schema, statement) : "";
     default:
       return {};

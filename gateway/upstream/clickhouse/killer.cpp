@@ -4,6 +4,7 @@
 
 #include <system_error>
 
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "gateway/upstream/clickhouse/result_receiver.h"
 #include "grammar/text.h"
 
@@ -13,7 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kTimeLimit = 3s;
-constexpr int kAccessDenied = 497;
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include "common/crypto.h"
 #include "common/json.h"
 #include "common/text.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "gateway/upstream/clickhouse/limits.h"
 #include "gateway/upstream/clickhouse/own_query.h"
 #include "policy/sent_settings.h"
@@ -15,10 +16,6 @@ namespace chgate::clickhouse {
 namespace {
 
 using Texts = std::vector<std::string>;
-
-constexpr int kSyntaxError = 62;
-constexpr int kUnknownSetting = 115;
-constexpr int kDialectDisabled = 344;
 
 // The settings that can be in the way of reading system.settings, and those that change how a statement is read.
 // Every supported release has them.
