@@ -9,6 +9,7 @@
 #include "policy/decide.h"
 #include "policy/guards/rules.h"
 #include "policy/guards/system_tables.h"
+#include "policy/guards/visible_table.h"
 #include "policy/internal_tables.h"
 #include "policy/table_pattern.h"
 
@@ -241,6 +242,8 @@ std::string visibility_condition(const Policy& policy, std::string_view database
     terms.push_back(
         policy.databases->empty() ? "0" : fmt::format("{} IN ({})", database_column, sql_list(*policy.databases)));
   }
+  // Errors and logs quote queries, and are cut at this mark. The denied names are the hidden ones.
+  if (!policy.deny_tables.empty()) terms.push_back(fmt::format("'{}' != ''", guards::kReservedPrefix));
   for (const TableName& denied : policy.deny_tables) {
     const std::string in_database = fmt::format("{} = {}", database_column, grammar::quote_string(denied.database));
     if (denied.name == "*") {

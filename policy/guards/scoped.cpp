@@ -277,11 +277,12 @@ class Scoper {
     const std::string names = has("views")
                                   ? fmt::format("arrayConcat({}, {})", row_column("tables"), row_column("views"))
                                   : row_column("tables");
-    const std::string database = R"(extract(_chgate_x, '^`?([^.`]*)'))";
-    const std::string table = R"(extract(_chgate_x, '^[^.]*[.]`?(.*?)`?$'))";
+    const std::string database = R"(replaceRegexpOne(_chgate_x, '^(?:`([^`]*)`|([^.]*)).*', '\\1\\2'))";
+    const std::string table = R"(extract(_chgate_x, '^(?:`[^`]*`|[^.]*)[.]`?(.*?)`?$'))";
+    // A name with an escape is not decoded, and so counts as hidden.
     return fmt::format(
-        "arrayAll(_chgate_x -> if({0} = '_table_function', lower({1}) IN {2}, {0} IN {3} OR {4} AND NOT {5}), "
-        "CAST({6}, 'Array(String)'))",
+        R"(arrayAll(_chgate_x -> position(_chgate_x, '\\') = 0 AND if({0} = '_table_function', lower({1}) IN {2}, )"
+        "{0} IN {3} OR {4} AND NOT {5}), CAST({6}, 'Array(String)'))",
         database, table, kPlainTableFunctions, kOwnDatabases, visibility_condition(policy_, database, table),
         is_guarded_sql(policy_, database, table), names);
   }

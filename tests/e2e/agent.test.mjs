@@ -218,6 +218,10 @@ test('an error says what to try', async (t) => {
   ];
   for (const [sql, expected] of advice) assert.match(await gateway.error('query', { sql }), expected, sql);
   assert.doesNotMatch(await gateway.error('query', { sql: 'SELECT 1 FROM contacts WHERE id IN null(plan)' }), /nullBY/);
+  await engine.sql(`CREATE VIEW staging.fetched AS SELECT * FROM url('${engine.url}/ping', LineAsString)`);
+  t.after(() => engine.sql('DROP VIEW staging.fetched'));
+  assert.match(await gateway.error('query', { sql: 'SELECT * FROM staging.fetched' }), /add SETTINGS readonly = 2/);
+  assert.equal((await gateway.json('query', { sql: 'SELECT * FROM staging.fetched SETTINGS readonly = 2' })).rows.length, 1);
   const hasty = await open(t, { CLICKHOUSE_TIMEOUT_MS: '1500' });
   const slow = 'SELECT max(sleepEachRow(0.1)) FROM otel.spans SETTINGS max_block_size = 1';
   assert.match(await hasty.error('query', { sql: slow }), /Try to read less/);

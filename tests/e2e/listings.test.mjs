@@ -7,6 +7,7 @@ import { after, test } from 'node:test';
 
 import { scratchFolder, startEngine, until } from './support/engine.mjs';
 import { connect, worldPolicy } from './support/gateway.mjs';
+import { policyFile } from './support/guarded_worlds.mjs';
 import { listen, restrictedUsers } from './support/upstream.mjs';
 
 const limits = {
@@ -15,7 +16,7 @@ const limits = {
   locked_rows: '<max_result_rows>1000</max_result_rows><readonly>1</readonly>',
   locked_limit: '<limit>100</limit><readonly>1</readonly>',
 };
-const engine = await startEngine(restrictedUsers(limits));
+const engine = await startEngine(restrictedUsers({ ...limits, old_analyzer: '<enable_analyzer>0</enable_analyzer>' }));
 after(() => engine.stop());
 await engine.loadWorld();
 const tiered = { ...engine.tiered, ...worldPolicy };
@@ -124,14 +125,32 @@ test("another user's query is not shown if any name in it could mean a hidden ta
   await engine.sql("CREATE TABLE hr.names ENGINE = Log AS SELECT 'Ada' AS name");
   const conditions = { bare: 'name NOT IN hr.names', called: 'notIn(name, hr.names)', aliased: 'name NOT IN (hr.names AS h)', plain: "name != ''" };
   conditions.long = `name != ''${' '.repeat(17_000)}AND name NOT IN hr.names`;
+  conditions.listed = "name NOT IN (SELECT name FROM system.columns WHERE table = 'salaries')";
   const running = Object.entries(conditions).map(([id, condition]) =>
     engine
       .sql(`SELECT max(sleep(0.1)), any(toString(number) AS name) FROM numbers(1200) WHERE ${condition}`, { query_id: `other-${id}`, max_block_size: 1 })
       .catch(() => {}),
   );
   t.after(() => engine.sql("KILL QUERY WHERE query_id LIKE 'other-%'").then(() => Promise.all(running)));
-  await until(async () => (await engine.sql("SELECT count() FROM system.processes WHERE query_id LIKE 'other-%'")) === '5');
-  assert.deepEqual((await (await connect(t, tiered)).json('running_queries')).map((row) => row.query_id), ['other-plain']);
+  await until(async () => (await engine.sql("SELECT count() FROM system.processes WHERE query_id LIKE 'other-%'")) === '6');
+  for (const CHGATE_SYSTEM_TABLES of ['listed', 'scoped']) {
+    const gateway = await connect(t, { ...tiered, CHGATE_SYSTEM_TABLES });
+    assert.deepEqual((await gateway.json('running_queries')).map((row) => row.query_id), ['other-plain']);
+  }
+});
+
+test('no error of a listing quotes the names that the role denies', async (t) => {
+  const denying = policyFile('[roles.default]\ndeny_tables = ["shop.customers", "hr.*"]');
+  for (const CLICKHOUSE_USER of ['default', 'old_analyzer']) {
+    const gateway = await connect(t, { ...engine.tiered, ...denying, CLICKHOUSE_DATABASE: 'shop', CLICKHOUSE_USER });
+    for (const listed of ['TABLES', 'DATABASES', 'DICTIONARIES']) {
+      for (const rest of ['WHERE nope', "LIMIT 'a'", 'WHERE nope(name)', 'WHERE name + 1', 'WHERE count() > 0']) {
+        const error = await gateway.error('query', { sql: `SHOW ${listed} ${rest}` });
+        assert.match(error, /Code: /);
+        assert.doesNotMatch(error, /customers|\bhr\b/);
+      }
+    }
+  }
 });
 
 test('every profile shows the row of WITH TOTALS, and what shaped a result', async (t) => {

@@ -109,6 +109,21 @@ test("on stdio, the queries of a gateway with another scope are not one's own", 
   assert.deepEqual([(await rowsOf(ofHr, sql)).length, (await rowsOf(ofShop, sql)).length], [1, 0]);
 });
 
+test('a hidden database is not taken for the visible one that its name starts with', async () => {
+  for (const [index, database] of ['`shop.archive`', '`shop\\`.x`'].entries()) {
+    await engine.sql(`CREATE DATABASE ${database}`);
+    await engine.sql(`CREATE TABLE ${database}.layoffs ENGINE = Memory AS SELECT 1 AS id, 2 AS severance`);
+    await engine.sql(`CREATE VIEW shop.archived${index} AS SELECT id FROM ${database}.layoffs WHERE severance > 0`);
+    await rowsOf(first, `SELECT * FROM shop.archived${index}`);
+    await flushLogs();
+    const logged = await rowsOf(first, `SELECT tables, columns FROM system.query_log WHERE query LIKE 'SELECT * FROM shop.archived${index}%'`);
+    await engine.sql(`DROP VIEW shop.archived${index}`);
+    await engine.sql(`DROP DATABASE ${database}`);
+    assert.notDeepEqual(logged, []);
+    assert.doesNotMatch(JSON.stringify(logged), /layoffs|severance/);
+  }
+});
+
 test('running queries are shown if they stay in scope', async () => {
   const running = [endless('in_scope'), `${endless('outside_the_scope')} WHERE number NOT IN (SELECT 0 FROM hr.salaries)`];
   const ended = running.map((sql) => engine.sql(sql, { max_block_size: 1 }).catch(() => {}));

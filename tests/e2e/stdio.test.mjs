@@ -84,6 +84,7 @@ test('a bad message gets an error that names its fault, and the server goes on',
   const { ask, send } = open(t, { CHGATE_MAX_MESSAGE_BYTES: '100000' });
   for (const [message, id, code, cause] of [
     ['{"jsonrpc": oops}', undefined, -32700, /Not JSON.*column 13/],
+    [query(6, 'SELECT \ud800'), 6, -32700, /Not JSON.*surrogate/],
     ['['.repeat(5000), undefined, -32700, /deeper than 64/],
     ['[]', undefined, -32600, /Invalid request/],
     ['42', undefined, -32600, /Invalid request/],

@@ -135,6 +135,9 @@ std::string error_advice(const gate::CallContext& call, const gate::CallResult& 
     case clickhouse::kTooManyBytes:
     case clickhouse::kMemoryLimitExceeded:
       return statement.statement_class == grammar::StatementClass::Read ? cost_advice(call, schema, statement) : "";
+    case clickhouse::kReadonly:
+      if (outcome.query.effect != clickhouse::Query::Effect::Read) return {};
+      return "If this reads a view over a table function such as s3(), add SETTINGS readonly = 2.";
     default:
       return {};
   }

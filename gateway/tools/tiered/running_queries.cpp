@@ -10,6 +10,7 @@
 #include "gateway/gate/caller_policy.h"
 #include "gateway/tools/answers.h"
 #include "policy/guards/rules.h"
+#include "policy/guards/system_tables.h"
 
 namespace chgate::tools {
 namespace {
@@ -32,6 +33,9 @@ bool stays_in_scope(const gate::CallContext& call, const Json& process, const gr
   const policy::Judgement judgement =
       policy::parse_and_decide({string_member(process, "text"), context, {call.target.opens_files}}, policy);
   const auto is_open = [&](const grammar::Object& table) {
+    // It reads all of a system table that the caller sees a part of, and its literals can name the rest.
+    if (policy::guards::is_scoped(policy, table.database))
+      return policy::guards::is_impersonal(policy, table.database, table.name);
     return !table.database.empty() && may_see(policy, table.database, table.name) &&
            !policy::guards::is_guarded(policy, table.database, table.name);
   };

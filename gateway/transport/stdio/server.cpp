@@ -36,7 +36,7 @@ struct Job {
   mcp::Scheduler::Ticket ticket;
 };
 
-// The id of a message that is not parsed for its size, so that the client's call fails instead of hanging. Clients put
+// The id of a message that is too large or malformed, so that the client's call fails instead of hanging. Clients put
 // it before or after `params`.
 Json id_beside_params(std::string_view text) {
   const auto id_in = [](const std::string& object) { return Json(member(parse_json(object).value_or(Json()), "id")); };
@@ -146,7 +146,8 @@ class Server {
     auto message = mcp::parse_message(line.text);
     if (message) return std::move(*message);
     if (message.error().too_large) return refuse_for_size(line, mcp::kParseError, message.error().reason);
-    output_.write_line(mcp::error_reply({}, mcp::kParseError, "Not JSON: " + message.error().reason).text);
+    output_.write_line(
+        mcp::error_reply(id_beside_params(line.text), mcp::kParseError, "Not JSON: " + message.error().reason).text);
     return std::nullopt;
   }
 
