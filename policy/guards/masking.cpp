@@ -58,6 +58,12 @@ bool is_item_of(std::string_view key, const std::string& column) {
   return std::ranges::contains(split_list(outermost), column);
 }
 
+// The `T` of SimpleAggregateFunction(f, T), or the type itself.
+std::string_view stored_type(std::string_view type) {
+  if (!type.starts_with("SimpleAggregateFunction(")) return type;
+  return type.substr(0, type.size() - 1).substr(type.find(", ") + 2);
+}
+
 class TableBuilder {
  public:
   TableBuilder(const TableInfo& table, const TableInfos& bases, const Policy& policy, grammar::Parameters& parameters)
@@ -156,10 +162,15 @@ class TableBuilder {
   }
 
   void apply_mask(const Mask& mask, VisibleColumn& column) {
-    const std::string_view base = grammar::reads::base_type(column.type);
-    const bool nullable = column.type.starts_with("Nullable(") || column.type.starts_with("LowCardinality(Nullable(");
+    const std::string_view type = stored_type(column.type);
+    const std::string_view base = grammar::reads::base_type(type);
+    const bool is_variant = type.starts_with("Variant(") || type.starts_with("Dynamic");
+    const bool nullable = is_variant || type.starts_with("Nullable(") || type.starts_with("LowCardinality(Nullable(");
     const std::string text_type = nullable ? "Nullable(String)" : "String";
-    const std::string text = fmt::format("CAST(toString({}), '{}')", input_name(column.name), text_type);
+    const std::string value = input_name(column.name);
+    // toString() makes text of a Variant's NULL.
+    const std::string text = is_variant ? fmt::format("if(isNull({0}), NULL, toString({0}))", value)
+                                        : fmt::format("CAST(toString({}), '{}')", value, text_type);
     switch (mask.kind) {
       case Mask::Kind::Redact:
         if (base.starts_with("FixedString(")) column.type = text_type;

@@ -266,9 +266,10 @@ class Scoper {
     for (VisibleColumn& column : visible_.columns) {
       const std::string lower = to_lower(column.name);
       if (lower != "type" && lower != "data_type" && lower != "column_type") continue;
-      column.expression = fmt::format(
-          R"(multiIf(NOT {0}, {1}, match({1}, '^(LowCardinality\\()?Nullable'), 'Nullable(String)', 'String'))",
-          as_text, input_name(column.name));
+      column.expression =
+          fmt::format(R"(multiIf(NOT {0}, {1}, match({1}, '^(SimpleAggregateFunction\\(\\w+, )?(LowCardinality\\()?)"
+                      R"((Nullable|Variant|Dynamic)'), 'Nullable(String)', 'String'))",
+                      as_text, input_name(column.name));
     }
   }
 

@@ -115,6 +115,20 @@ test('last4 gives no more of binary data than of text', async (t) => {
   assert.deepEqual(await rows('SELECT s FROM tokens'), [['***DE\ufffdF'], ['***t på']]);
 });
 
+test('masks treat every type that can hold text or NULL alike', async (t) => {
+  const types = ['Nullable(String)', 'SimpleAggregateFunction(anyLast, Nullable(String))', 'Variant(String, UInt8)', 'Dynamic'];
+  await engine.sql(`CREATE TABLE shop.kinds (id UInt8, ${types.map((type, i) => `c${i} ${type}`)}) ENGINE = Memory`);
+  await engine.sql(`INSERT INTO shop.kinds VALUES (1, ${types.map(() => "'abcdefg'")}), (2, ${types.map(() => 'NULL')})`);
+  const masked = async (mask) => (await asUser(t, 'default', 'kinds', `mask = { "c*" = "${mask}" }`)).rows;
+  for (const mask of ['hash', 'last4']) {
+    const rows = await masked(mask);
+    const [texts, nulls] = await rows('SELECT * EXCEPT id FROM kinds ORDER BY id');
+    assert.match(texts[0], /^([0-9a-f]{16}|\*\*\*defg)$/);
+    assert.deepEqual([texts, nulls], [types.map(() => texts[0]), types.map(() => null)]);
+  }
+  assert.deepEqual(await (await masked('redact'))('SELECT c0, c1 FROM kinds WHERE id = 1'), [['***', '***']]);
+});
+
 test('a materialized view with a mask is closed while its target is out of sight', async (t) => {
   const as = (user) => asUser(t, user, 'feed', 'mask = { email = "redact" }');
   assert.match(await (await as('narrow')).error('SELECT low FROM feed'), /out of the gateway's sight/);
