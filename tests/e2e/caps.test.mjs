@@ -46,6 +46,7 @@ test('no small read makes the gateway hold much, however its value grows as JSON
     ["SELECT [toFixedString('a', 16000000)] AS s", /"rows":\[\]/],
     ["SELECT repeat(repeat('\\xff', 1000), 16000) AS s", /ff\.\.\. \(32000000 bytes\)/],
     ["SELECT mapFromArrays(arrayResize([''], 3000000, ''), arrayResize([1], 3000000, 1)) AS m", /"rows":\[\]/],
+    ["SELECT mapFromArrays(arrayWithConstant(500000, 1), arrayWithConstant(500000, repeat('a', 26))) AS m FROM numbers(4)", /"rows":\[\]/],
     [`WITH 1 AS a0, ${fours} SELECT a8::Dynamic AS d`, /"rows":\[\]/],
     [`SELECT CAST(concat('{"a', repeat(repeat('%2E', 1000), 1000), '":1}'), 'JSON') AS j SETTINGS json_type_escape_dots_in_keys = 1`, /a\.{100}.* \(1000007 bytes\)/],
   ]) {

@@ -160,7 +160,8 @@ void RowReader::decode(bool at_end) {
 // values can take any number of bytes beside it.
 void RowReader::await_rest(size_t bytes_so_far) {
   const size_t cap = std::min(options_.max_bytes, kLargestCap);
-  size_t most = has_header_ ? (kMostBytesPerJsonByte * cap) + kLongestClippedRow : cap + kLongestHeader;
+  const size_t beside_json = options_.max_cell_bytes != 0 ? kLongestClippedRow : kFreeHeldBytes;
+  size_t most = has_header_ ? (kMostBytesPerJsonByte * cap) + beside_json : cap + kLongestHeader;
   if (cap == 0) most = std::numeric_limits<size_t>::max();
   // A row is read again from its start, so doubling keeps a huge one linear.
   awaited_ = std::min(bytes_so_far * 2, most);

@@ -204,12 +204,17 @@ void ValueWriter::number_repeated_keys(std::span<Key> keys) {
   std::vector<std::pair<size_t, size_t>> numbers;  // Each with the place of its key's closing quote.
   for (size_t i = 1, number = 1; i < keys.size(); ++i) {
     number = text_of(keys[i]) == text_of(keys[i - 1]) ? number + 1 : 1;
-    if (number > 1) numbers.emplace_back(keys[i].start + keys[i].size - 1, number);
+    if (number == 1) continue;
+    input_.hold(2 * sizeof(numbers.front()));  // A vector doubles.
+    if (!input_.ok()) return;
+    numbers.emplace_back(keys[i].start + keys[i].size - 1, number);
   }
   if (numbers.empty()) return;
   remark(Remark::RepeatedKey);
   std::ranges::sort(numbers);
   const size_t start = numbers.front().first;
+  input_.hold(out_.size() - start);
+  if (!input_.ok()) return;
   const std::string tail(out_.view().substr(start));
   out_.truncate(start);
   size_t copied = 0;
