@@ -13,6 +13,7 @@
 #include "gateway/gate/preview/reader.h"
 #include "gateway/gate/steps.h"
 #include "gateway/upstream/clickhouse/error_codes.h"
+#include "grammar/mentions.h"
 #include "grammar/outline.h"
 #include "grammar/reads/expression.h"
 #include "policy/decide.h"
@@ -36,8 +37,19 @@ bool names_array_sizes(std::string_view name) {
   return last_part != std::string_view::npos && is_digits(name.substr(last_part + std::string_view(".size").size()));
 }
 
-// Every printed call and operator has one of these.
-bool may_be_expression(std::string_view name) { return name.find_first_of("([ -") != std::string_view::npos; }
+// Every printed call, operator and quoted name has one of these signs, or ends like `t.1`.
+bool may_be_expression(std::string_view name) {
+  return name.find_first_of("([ -`") != std::string_view::npos ||
+         (name.contains('.') && is_digits(name.substr(name.rfind('.') + 1)));
+}
+
+// ClickHouse names a key's expression without quoting the columns in it, as in toDate(event time).
+bool is_call_on(std::string_view name, const Names& columns) {
+  const size_t open = name.find('(');
+  if (open == std::string_view::npos || name.substr(0, open).contains(' ') || !name.ends_with(')')) return false;
+  return std::ranges::any_of(columns,
+                             [&](std::string_view column) { return grammar::holds_word(name.substr(open), column); });
+}
 
 // The first name that is an expression on the table's columns, or else an empty one. After a rename, an older name can
 // be such an expression too.
@@ -47,11 +59,12 @@ std::string find_expression(const std::vector<std::string>& names, const Names& 
   for (const std::string_view name : all_names) {
     if (!may_be_expression(name)) continue;
     if (reader.remaining().count() <= 0) break;  // The gate then refuses the statement for that.
+    const bool is_new = !present.contains(name);
+    const Names& columns = is_new ? all_names : added;
+    if (is_call_on(name, columns)) return std::string(name);
     const auto expression = grammar::reads::parse_expression(name);
     if (!expression) continue;
-    const bool is_new = !present.contains(name);
     const auto is_read = [&](const grammar::reads::Name& read) {
-      const Names& columns = is_new ? all_names : added;
       return columns.contains(read.parts.front()) || columns.contains(join(read.parts, "."));
     };
     const bool is_constant = expression->names.empty() && !expression->functions.empty();

@@ -235,6 +235,9 @@ void walk_table_function(Walker& walker, Node node, Node parent, const Place& pl
   if (call->name == "viewExplain") inner.in_expanding_explain = true;
   // Anyone can write later into a table that is made of a table function.
   if (parent.rule() == Rule::TableSource) call->access = call->callee.access;
+  // It would pass an ALTER on to the real table, whose columns the catalogue does not show for it.
+  if (parent.rule() == Rule::TableSource && call->access == Access::Write && call->callee.shape == Shape::Table)
+    walker.findings().unfixed("a table cannot be made of " + call->name + "(). Create a view of it");
   if (call->callee.shape == Shape::Cluster) return walk_cluster_function(walker, node, *call, inner);
   read_known_table_function(walker, node, std::move(*call), inner);
   walker.visit_children(node, inner);

@@ -211,9 +211,9 @@ TEST(Engines, GetTheCallersDatabaseOnEveryServer) {
             "CREATE TABLE m ON CLUSTER c (a UInt8) ENGINE = Merge('shop', '^orders$')");
 }
 
-TEST(Engines, AWrittenTableIsStoredWithItsDatabaseEvenWithoutAScope) {
-  EXPECT_EQ(judged("CREATE TABLE x AS timeSeriesMetrics(ts)", {.mode = Mode::ReadWrite}).decision.forward,
-            "CREATE TABLE x AS timeSeriesMetrics(`shop`.`ts`)");
+TEST(Engines, NoTableStandsInForAPartOfATimeSeries) {
+  EXPECT_EQ(judged("CREATE TABLE x AS timeSeriesMetrics(ts)", {.mode = Mode::ReadWrite}).decision.rule,
+            Rule::UnfixedName);
 }
 
 TEST(OperatorLists, OpenJustWhatTheyName) {
