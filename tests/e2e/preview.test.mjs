@@ -202,6 +202,8 @@ test('a read has an estimate, or its error', async () => {
   assert.deepEqual([estimate.rows, estimate.parts, needs, decision], [2, 1, 'read-only', 'ALLOW']);
   assert.match((await preview('SELECT missing FROM orders')).error, /UNKNOWN_IDENTIFIER/);
   assert.equal((await preview('SHOW TABLES')).estimate, null);
+  const longTypes = "SELECT *, *, *, * FROM (SELECT CAST(1, 'Enum8(''' || repeat('a', 500000) || ''' = 1)') AS c)";
+  assert.match((await preview(longTypes)).unknown.estimate, /too long for a preview/);
 });
 
 test('dry-run answers with its line and the preview, parameters included', async (t) => {

@@ -20,6 +20,9 @@ using clickhouse::Query;
 
 using Scans = std::map<Name, Scan>;
 
+// A preview lists a result's columns up to the byte cap, or up to this much under a lower one.
+constexpr uint64_t kLeastColumnBytes = uint64_t{128} << 10U;
+
 // With a limit, ClickHouse also checks the subqueries that it runs while planning, and generators such as numbers().
 std::expected<Scans, Error> explain(const Reader& reader, Query query, uint64_t limit) {
   query.sql = "EXPLAIN ESTIMATE " + query.sql;
@@ -191,6 +194,8 @@ void estimate_read(const Reader& reader, Report& report) {
   }
   Query describe = read.query;
   describe.sql = "DESCRIBE (" + describe.sql + ")";
+  if (const uint64_t cap = reader.subject().policy.max_bytes; cap != 0)
+    describe.max_bytes = std::max(cap, kLeastColumnBytes);
   const Answer columns = reader.run(std::move(describe));
   if (!columns) {
     if (columns.error().kind == Error::Kind::Server) report.error = columns.error().message;

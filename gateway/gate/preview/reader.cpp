@@ -127,7 +127,7 @@ JudgedRead Reader::read_of(const policy::Judgement& judgement, const std::string
 
 Answer Reader::run(Query query) const {
   const std::string sql = query.sql;
-  query.max_bytes = kMostAnswerBytes;
+  query.max_bytes = query.max_bytes == 0 ? kMostAnswerBytes : std::min(query.max_bytes, kMostAnswerBytes);
   return send(std::move(query), sql);
 }
 
