@@ -102,6 +102,9 @@ bool is_protected(std::string_view database, const Policy& policy);
 // name and, unless empty, a table's.
 std::string visibility_condition(const Policy& policy, std::string_view database_column, std::string_view table_column);
 
+// The "(UNKNOWN_TABLE)" of an error that ends in "(UNKNOWN_TABLE) (version 26.7.2.1)", or nothing.
+std::string_view name_of_error(std::string_view message);
+
 // Follows an error of which only the start was read.
 constexpr std::string_view kErrorWasCut = " [cut]";
 

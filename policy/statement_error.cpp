@@ -14,13 +14,9 @@ namespace {
 
 constexpr std::string_view kInView = "while pushing to view ";
 
-// ClickHouse starts an error with "Code: 60." and ends it with "(UNKNOWN_TABLE) (version 26.7.2.1)".
+// ClickHouse starts an error with "Code: 60."
 std::string without_its_text(std::string_view message, std::string_view instead) {
-  const std::string_view before_version = message.substr(0, message.rfind(" (version "));
-  const size_t open = before_version.rfind('(');
-  std::string_view name = open == std::string_view::npos ? "" : before_version.substr(open);
-  if (name.find_first_not_of("()ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") != std::string_view::npos) name = "";
-  return fmt::format("{}. {} {}", message.substr(0, message.find('.')), instead, name);
+  return fmt::format("{}. {} {}", message.substr(0, message.find('.')), instead, name_of_error(message));
 }
 
 // Each mention counts, as views can feed each other, and the caller's rows can put these words into the message too.
@@ -39,6 +35,12 @@ bool failed_in_view_beside_guards(std::string_view message, const Policy& policy
 }
 
 }  // namespace
+
+std::string_view name_of_error(std::string_view message) {
+  const std::string_view before_version = message.substr(0, message.rfind(" (version "));
+  const std::string_view name = before_version.substr(std::min(before_version.rfind('('), before_version.size()));
+  return name.find_first_not_of("()ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == std::string_view::npos ? name : "";
+}
 
 std::string withheld_view_error(int code) {
   return fmt::format("Code: {}. The rest is withheld, as it may come from a materialized view outside your scope.",

@@ -21,6 +21,7 @@ using grammar::StatementClass;
 using ErrorKind = clickhouse::Error::Kind;
 
 constexpr std::string_view kHidden = "[HIDDEN]";
+constexpr size_t kMostErrorBytes = 1000;
 
 // W3C Trace Context: version-trace-span-flags.
 std::string trace_id(const CallContext& call) {
@@ -72,6 +73,27 @@ std::string_view status(ErrorKind kind) {
     default:
       return "error";
   }
+}
+
+// Where the first URL or quoted text starts that is not from `sql`.
+size_t first_foreign_text(std::string_view message, std::string_view sql) {
+  const size_t url = message.find("://");
+  for (size_t open = message.find('\''); open < url; open = message.find('\'', open + 1)) {
+    if (message.substr(open).starts_with("'t ") && message.substr(0, open).ends_with('n')) continue;  // As in doesn't.
+    const size_t close = message.find('\'', open + 1);
+    if (close == std::string_view::npos || !sql.contains(message.substr(open + 1, close - open - 1))) return open;
+    open = close;
+  }
+  return url;
+}
+
+// ClickHouse also quotes rows, and the stored definitions that a statement uses, with their secrets.
+std::string recorded(const clickhouse::Error& error, std::string_view sql) {
+  if (!error.code) return error.message;
+  const std::string_view message = std::string_view(error.message).substr(0, kMostErrorBytes);
+  const size_t end = std::min(first_foreign_text(message, sql), message.size());
+  const std::string kept = grammar::redact_value(message.substr(0, end));
+  return end == error.message.size() ? kept : fmt::format("{}... {}", kept, policy::name_of_error(error.message));
 }
 
 audit::Verdict recorded(policy::Verdict verdict) {
@@ -218,8 +240,9 @@ void Recorder::succeeded(uint64_t rows, uint64_t bytes, uint64_t written_rows, b
 void Recorder::failed(const clickhouse::Error& error) {
   call_.services.metrics->count_upstream_error(record_.connection,
                                                error.kind == ErrorKind::Connection ? "connection" : status(error.kind));
-  finish(
-      {.status = std::string(status(error.kind)), .error_code = error.code, .error = may_quote_ ? error.message : ""});
+  finish({.status = std::string(status(error.kind)),
+          .error_code = error.code,
+          .error = may_quote_ ? recorded(error, record_.sql) : ""});
 }
 
 void Recorder::not_sent() { finish({.status = "not_sent"}); }

@@ -323,6 +323,27 @@ test('a statement whose masking outlasts the timeout is refused', async (t) => {
   assert.deepEqual(parameters, { k: '[HIDDEN]' });
 });
 
+test("an error brings no secret of a stored definition, and no row's value, into the trail", async (t) => {
+  const trail = newTrail();
+  const gateway = await connect(t, { ...admin, ...trail.env });
+  for (const sql of [
+    'CREATE TABLE scratch.sealed (s String) ENGINE = Memory',
+    "CREATE VIEW scratch.opened AS WITH 'hunter2hunter2__' AS k SELECT decrypt('aes-128-ecb', s, k) AS x FROM scratch.sealed",
+    'ALTER TABLE scratch.sealed RENAME COLUMN s TO z',
+    "INSERT INTO scratch.sealed VALUES ('hunter2')",
+    `CREATE TABLE scratch.fetched (s String) ENGINE = URL('${engine.url}/missing?hunter2', CSV)`,
+  ]) await engine.sql(sql);
+  for (const sql of ['SELECT * FROM scratch.opened', 'SELECT * FROM scratch.fetched', 'SELECT toUInt8(z) FROM scratch.sealed']) {
+    assert.match(await gateway.error('query', { sql }), /hunter2/);
+  }
+  await gateway.error('query', { sql: 'SELECT * FROM scratch.absent' });
+  await gateway.client.close();
+  const errors = trail.records().filter(({ audit }) => audit === 'outcome').map(({ error }) => error);
+  assert.doesNotMatch(errors.join(), /hunter2/);
+  assert.match(errors[2], /Cannot parse string \.\.\. \(CANNOT_PARSE_TEXT\)$/);
+  assert.match(errors[3], /'scratch\.absent'.*UNKNOWN_TABLE/);
+});
+
 test('a credential that is written as a name is not recorded as a column', async (t) => {
   const trail = newTrail();
   const gateway = await connect(t, { ...engine.official, ...trail.env });
