@@ -9,6 +9,8 @@
 #include "policy/guards/rules.h"
 #include "policy/guards/system_tables.h"
 #include "policy/internal_tables.h"
+#include "policy/scope.h"
+#include "policy/table_pattern.h"
 
 namespace chgate::policy::guards {
 
@@ -167,18 +169,24 @@ TableInfos Dependencies::reached_from(const TableName& table) const {
   return reached.all;
 }
 
-bool Dependencies::leads_to_totals(const TableName& table) const {
+// Unlike follow(), it goes on past opened tables, and includes names that no table has.
+std::set<Dependencies::Key> Dependencies::with_all_beneath(const TableName& table) const {
   std::set<Key> seen;
   for (std::vector<TableName> pending{table}; !pending.empty();) {
     const Key key{pending.back().database, pending.back().name};
     pending.pop_back();
-    const Entry& entry = entries_.at(key);
-    if (!entry.info || !seen.insert(key).second) continue;
-    if (entry.info->definition.has_totals) return true;
-    pending.append_range(entry.reads);
-    pending.append_range(entry.may_read);
+    if (!seen.insert(key).second) continue;
+    pending.append_range(entries_.at(key).reads);
+    pending.append_range(entries_.at(key).may_read);
   }
-  return false;
+  return seen;
+}
+
+bool Dependencies::leads_to_totals(const TableName& table) const {
+  return std::ranges::any_of(with_all_beneath(table), [this](const Key& key) {
+    const auto& info = entries_.at(key).info;
+    return info && info->definition.has_totals;
+  });
 }
 
 void Dependencies::follow(const Entry& entry, std::set<Key>& seen, Reached& reached) const {
@@ -284,6 +292,55 @@ Objection Dependencies::check_change(const TableName& table, bool only_inserts) 
   return Refusal{Rule::GuardedTable,
                  fmt::format("{}.{} can lead to a table that your role's rules guard, so it cannot be changed.",
                              shown(table.database), shown(table.name))};
+}
+
+std::expected<std::vector<TableName>, Refusal> Dependencies::opened_tables() const {
+  std::vector<TableName> opened;
+  for (const TableRule& rule : policy_.table_rules) {
+    if (!rule.match.name.contains('*')) {
+      opened.push_back(rule.match);
+    } else if (!restricts(rule)) {
+      const auto names = schema_.names(rule.match.database, "");
+      if (!names) return std::unexpected(catalogue_failed(names.error(), policy_));
+      for (const std::string& name : *names) {
+        if (matches(rule.match.name, name)) opened.push_back({rule.match.database, name});
+      }
+    }
+  }
+  return opened;
+}
+
+Objection Dependencies::check_new_columns(const std::vector<TableName>& tables) {
+  const auto opened = opened_tables();
+  if (!opened) return opened.error();
+  if (Objection objection = load(*opened)) return objection;
+  for (const TableName& view : *opened) {
+    std::vector<TableName> sources;
+    std::vector<TableName> patterns;
+    for (const Key& key : with_all_beneath(view)) {
+      if (key != Key{view.database, view.name}) sources.push_back({key.first, key.second});
+      if (const auto& info = entries_.at(key).info) patterns.append_range(info->definition.patterns);
+    }
+    const auto is_withheld = [this](const TableName& source) {
+      return is_guarded(policy_, source.database, source.name) ||
+             check_visible({source.database, source.name}, policy_);
+    };
+    if (std::ranges::none_of(sources, is_withheld)) continue;
+    for (const auto& [database, name] : tables) {
+      const auto is_it = [&](const TableName& source) {
+        return source.database == database && (name.empty() || source.name == name);
+      };
+      const auto matches_it = [&](const TableName& pattern) {
+        return pattern.database == database && (name.empty() || may_match(pattern.name, name));
+      };
+      if (std::ranges::none_of(sources, is_it) && std::ranges::none_of(patterns, matches_it)) continue;
+      return Refusal{Rule::GuardedTable,
+                     fmt::format("A view or table that your role's rules name reads {} beside guarded or hidden data, "
+                                 "and other columns could change what it shows. Only rows can be changed there.",
+                                 name.empty() ? shown(database) : shown(database) + "." + shown(name))};
+    }
+  }
+  return std::nullopt;
 }
 
 Objection Dependencies::check_open(const TableName& table) const {

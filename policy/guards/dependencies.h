@@ -35,13 +35,16 @@ class Dependencies {
 
   bool is_sql_function(const std::string& name) const { return functions_ && functions_->contains(name); }
 
-  // These six are for tables that were loaded. The first gives null if there is no such table.
+  // These are for tables that were loaded. The first gives null if there is no such table.
   std::shared_ptr<const TableInfo> find(const TableName& table) const;
   TableInfos bases_of(const TableInfo& table) const;
   TableInfos reached_from(const TableName& table) const;
   Objection check_open(const TableName& table) const;
   // A rule opens a table as the operator defined it. With another column, a Merge table would show more.
   Objection check_change(const TableName& table, bool only_inserts) const;
+  // ClickHouse looks up a view's names at each read. So another column in a table that an opened view reads can take
+  // the place of a guarded or hidden table's column there. An empty name stands for every table of the database.
+  Objection check_new_columns(const std::vector<TableName>& tables);
   // For a table or dictionary in a function's argument, which ClickHouse can find where the gateway cannot.
   Objection check_listed(const TableName& table) const;
   // Whether its definition has WITH TOTALS, or that of any table beneath it, open or not.
@@ -65,6 +68,8 @@ class Dependencies {
 
   std::expected<Entry, Refusal> entry_for(const Definition& definition);
   void follow(const Entry& entry, std::set<Key>& seen, Reached& reached) const;
+  std::set<Key> with_all_beneath(const TableName& table) const;
+  std::expected<std::vector<TableName>, Refusal> opened_tables() const;
   bool is_opened(const TableName& table) const;
   bool is_opened_whole(const TableName& table) const;
   Objection fetch_functions();

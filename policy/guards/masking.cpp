@@ -7,6 +7,7 @@
 
 #include "common/crypto.h"
 #include "common/text.h"
+#include "common/words.h"
 #include "grammar/reads/conditions.h"
 #include "grammar/reads/expression.h"
 #include "policy/guards/attributes.h"
@@ -40,6 +41,15 @@ std::string hash_key_sql(const Policy& policy) {
 bool names_a_part(const std::string& name, const TableInfo& table) {
   return std::ranges::any_of(table.columns,
                              [&](const ColumnInfo& column) { return name.starts_with(column.name + "."); });
+}
+
+// As `*.ssn` does for a column of the type Tuple(ssn String).
+bool matches_element(std::string_view pattern, const ColumnInfo& column) {
+  if (!pattern.contains('.') || matches_column(pattern, column.name)) return false;
+  return std::ranges::any_of(words_of(column.type), [&](std::string_view word) {
+    const bool names_elements = column.type.contains("Tuple(") || column.type.contains("JSON(");
+    return names_elements && matches(pattern, fmt::format("{}.{}", column.name, word));
+  });
 }
 
 // Whether the column itself is an item of the key, and not an argument in one. Nothing after a quote is looked at.
@@ -338,7 +348,12 @@ std::vector<std::string> missing_columns(const TableInfo& table, const Policy& p
     for (const std::string& name : named) {
       const auto is_it = [&](const ColumnInfo& column) { return matches_column(name, column.name); };
       const bool is_exact = !rule->match.name.contains('*') && !name.contains('*');
-      if ((is_exact || names_a_part(name, table)) && std::ranges::none_of(table.columns, is_it))
+      const auto is_element_of = [&](const ColumnInfo& column) {
+        return matches_element(name, column) &&
+               !hides_column(policy, table.name.database, table.name.name, column.name);
+      };
+      if (((is_exact || names_a_part(name, table)) && std::ranges::none_of(table.columns, is_it)) ||
+          std::ranges::any_of(table.columns, is_element_of))
         missing.push_back(name);
     }
     const auto filter = grammar::reads::parse_expression(rule->rows);

@@ -63,6 +63,10 @@ Objection ReachedTables::load(const grammar::Statement& statement, const grammar
     if (Objection objection = dependencies_->check_change({database, name}, statement.kind.verb == Verb::Insert))
       return objection;
   }
+  if (const auto reshaped = has_restrictions(policy_) ? with_new_columns(statement) : std::vector<TableName>();
+      !reshaped.empty()) {
+    if (Objection objection = dependencies_->check_new_columns(reshaped)) return objection;
+  }
   for (const grammar::TableReference& reference : statement.references) {
     // A name with a dot is only a second reading of one, as in loop('shop.orders').
     const bool is_argument = reference.position == grammar::TableReference::Position::Argument &&
@@ -72,6 +76,29 @@ Objection ReachedTables::load(const grammar::Statement& statement, const grammar
       return objection;
   }
   return std::nullopt;
+}
+
+// The names that may have other columns after the statement than before it.
+std::vector<TableName> ReachedTables::with_new_columns(const grammar::Statement& statement) const {
+  using enum grammar::Change::Kind;
+  using grammar::Verb;
+  std::vector<TableName> tables;
+  for (const grammar::Change& change : statement.changes) {
+    const TableName target{change.target.database, change.target.name};
+    const bool defines =
+        std::ranges::contains(std::array{Replace, Rename, ModifyColumn, DropColumn, RenameColumn}, change.kind) ||
+        (change.kind == Create && !target.name.empty() && !exists(change.target)) ||
+        (change.kind == Other &&
+         std::ranges::contains(std::array{Verb::Alter, Verb::Attach, Verb::Undrop}, statement.kind.verb));
+    if (!defines) continue;
+    tables.push_back(target);
+    if (change.kind == Rename) tables.push_back({change.other->database, change.other->name});
+    // An Alias passes an ALTER on.
+    if (const auto info = dependencies_->find(target); info && info->engine == "Alias") {
+      for (const auto& base : dependencies_->bases_of(*info)) tables.push_back(base->name);
+    }
+  }
+  return tables;
 }
 
 std::expected<std::vector<TableName>, Refusal> ReachedTables::tables_to_check(

@@ -63,6 +63,44 @@ function open(t, text, user = 'current') {
 }
 const rowsOf = async (gateway, sql) => (await gateway.json('query', { sql })).data.map(Object.values);
 
+test('no table that a guarded view joins gets a column that the view could take for the guarded one', async (t) => {
+  for (const sql of [
+    'CREATE DATABASE j',
+    'CREATE TABLE j.visits ENGINE = MergeTree ORDER BY id AS SELECT toUInt32(number + 1) AS id FROM numbers(2)',
+    'CREATE TABLE j.other (id UInt32, tenant String) ENGINE = Memory',
+    "CREATE TABLE j.same ENGINE = Alias('j', 'visits')",
+    'CREATE VIEW j.between AS SELECT * FROM j.visits',
+    "CREATE VIEW p.visitors AS SELECT id, tenant FROM j.between JOIN p.people USING id WHERE id NOT IN (SELECT id FROM merge(p, '^staff_|^lookup$'))",
+  ]) await engine.sql(sql);
+  t.after(() => engine.sql('DROP VIEW p.visitors'));
+  const role = '[roles.default]\nmode = "admin"\nallow_delete = true\nattributes = { tenant = "a" }\n';
+  const gateway = await connect(t, { ...engine.tiered, ...policyFile(role + rule('p.people', ofTenant) + rule('p.visitors', ofTenant)) });
+  for (const sql of [
+    "ALTER TABLE j.visits ADD COLUMN tenant String DEFAULT 'a'",
+    "ALTER TABLE j.same ADD COLUMN tenant String DEFAULT 'a'",
+    'ALTER TABLE j.visits RENAME COLUMN id TO n',
+    "CREATE OR REPLACE VIEW j.between AS SELECT 2 AS id, 'a' AS tenant",
+    'EXCHANGE TABLES j.other AND j.visits',
+    'RENAME DATABASE j TO k',
+    'CREATE TABLE p.staff_1 (id UInt32) ENGINE = Memory',
+  ]) assert.match(await gateway.error('execute', { sql }), /Only rows can be changed/, sql);
+  for (const sql of [
+    'INSERT INTO j.visits VALUES (3)',
+    'ALTER TABLE j.visits DELETE WHERE id = 3',
+    'CREATE TABLE IF NOT EXISTS j.visits (id UInt32) ENGINE = Memory',
+    'ALTER TABLE j.other ADD COLUMN note String',
+    'CREATE TABLE j.fresh (id UInt32) ENGINE = Memory',
+    'DROP VIEW j.between',
+  ]) await gateway.json('execute', { sql });
+  assert.match(await gateway.error('execute', { sql: "CREATE VIEW j.between AS SELECT 2 AS id, 'a' AS tenant" }), /Only rows can be changed/);
+});
+
+test("a pattern of columns that fits a Tuple's element closes the table", async (t) => {
+  await engine.sql('CREATE TABLE shop.forms (id UInt8, n Nested(ssn String), p Tuple(ssn String, age UInt8)) ENGINE = Memory');
+  assert.match(await (await open(t, rule('shop.forms', 'hide = ["*.ssn"]'))).error('query', { sql: 'SELECT p FROM forms' }), /closed/);
+  assert.deepEqual(await rowsOf(await open(t, rule('shop.forms', 'hide = ["*.ssn", "p"]')), 'SELECT * FROM forms'), []);
+});
+
 test("a pattern opens only what passes a table's rows and columns on", async (t) => {
   for (const lines of [`${ofTenant}\nmask = { email = "redact" }`, ofTenant]) {
     const gateway = await open(t, rule('p.*', lines));
