@@ -33,9 +33,10 @@ bool defines_shared_alias(Node node) {
 }
 
 bool can_lose_data(Node setting) {
-  if (setting.value() != "default_compression_codec") return setting_removes_rows(setting.value());
-  return contains(setting, Rule::Parameter) ||
-         to_upper(setting.tree().value(setting.end_token() - 1)).contains(kLossyCodec);
+  if (!setting.value().ends_with("_compression_codec")) return setting_removes_rows(setting.value());
+  // ClickHouse parses the value, so an escape in it can spell any name.
+  const std::string codecs = to_upper(setting.tree().value(setting.end_token() - 1));
+  return contains(setting, Rule::Parameter) || codecs.contains(kLossyCodec) || codecs.contains('\\');
 }
 
 // Such as min_rows_to_keep. The other settings that remove rows are off by default.

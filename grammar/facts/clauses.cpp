@@ -174,27 +174,6 @@ void read_target(Walker& walker, Node node, Node parent, const Place& place) {
   walker.add_reference(node, std::move(*object), TableReference::Position::Target, place);
 }
 
-// A merge stores such a default beside its siblings' lengths. If it is shorter, ClickHouse 26.7 reads past its end.
-void check_member_default(Walker& walker, Node command, Node /*parent*/, const Place& /*place*/) {
-  const std::optional<Node> column = command.child(Rule::ColumnDefinition);
-  const std::optional<Node> given = column ? column->child(Rule::ColumnDefault) : std::nullopt;
-  if (!given || given->has("ALIAS") || given->has("EPHEMERAL")) return;
-  const std::optional<Node> type = column->child(Rule::DataType);
-  const std::optional<std::string> prefix = nested_prefix(*column->first_child());
-  const bool is_dotted = !prefix || !prefix->empty();
-  // SimpleAggregateFunction can wrap an array, and the geometric types are arrays too.
-  constexpr std::array kArrays{
-      "Array", "SimpleAggregateFunction", "Ring", "LineString", "MultiLineString", "Polygon", "MultiPolygon"};
-  const bool may_be_array = !type || std::ranges::any_of(kArrays, [&](const char* array) {
-    return equals_ignoring_case(type->value(), array);
-  });
-  if ((is_dotted && may_be_array) || (type && type->value() == "Nested")) {
-    walker.findings().unscoped(
-        "a default on a member of a Nested column can make ClickHouse show its memory. Add the member without one, and "
-        "fill it with UPDATE");
-  }
-}
-
 void read_setting(Walker& walker, Node node, Node parent, const Place& place) {
   const std::optional<Path> name = read_path(*node.first_child(), *place.parameters);
   Setting setting{.name = name ? join(*name, ".") : "",

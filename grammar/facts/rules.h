@@ -28,7 +28,9 @@ const Meaning& meaning_of(Rule rule);
 // clauses.cpp
 Handler walk_statement, walk_explain, walk_values, read_table_name, read_target, read_setting, read_reset_settings,
     read_stored_setting, note_uuid, note_check, note_forbidden_clause, note_forbidden_command, note_named_collection,
-    check_file_name, check_member_default;
+    check_file_name;
+// nested_members.cpp
+Handler check_member_definition, check_member_assignments;
 // queries.cpp
 Handler walk_query, walk_select, walk_subquery, walk_from, walk_apart_from_select, walk_aliased, walk_transformer,
     check_alias, read_qualifier, read_in_operand;

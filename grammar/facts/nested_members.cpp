@@ -1,0 +1,53 @@
+// The members of a Nested column share one list of lengths. If a merge computes one of them apart from the others, and
+// that one comes out shorter, ClickHouse 26.7 reads past its end and returns the server's memory.
+
+#include <algorithm>
+#include <array>
+
+#include "common/text.h"
+#include "grammar/facts/rules.h"
+#include "grammar/facts/walker.h"
+#include "grammar/reads/nodes.h"
+
+namespace chgate::grammar::facts {
+namespace {
+
+bool may_name_a_member(Node name) { return nested_prefix(name) != ""; }
+
+bool may_be_array(std::optional<Node> type) {
+  if (!type) return true;
+  if (equals_ignoring_case(type->value(), "SimpleAggregateFunction"))
+    return std::ranges::any_of(reads::descendants(*type, Rule::DataType),
+                               [&](Node inner) { return inner != *type && may_be_array(inner); });
+  // The geometric types are arrays too.
+  constexpr std::array kArrays{"Array", "Nested", "Ring", "LineString", "MultiLineString", "Polygon", "MultiPolygon"};
+  return std::ranges::any_of(kArrays, [&](const char* array) { return equals_ignoring_case(type->value(), array); });
+}
+
+void refuse_member(Walker& walker) {
+  walker.findings().unscoped(
+      "a default, TTL or aggregate for one member of a Nested column, which an array with a dot in its name is too, "
+      "can "
+      "make ClickHouse show its memory. Leave that out, or give the column a name without a dot");
+}
+
+}  // namespace
+
+void check_member_definition(Walker& walker, Node column, Node /*parent*/, const Place& /*place*/) {
+  const std::optional<Node> given = column.child(Rule::ColumnDefault);
+  const std::optional<Node> type = column.child(Rule::DataType);
+  const bool is_computed = (given && !given->has("ALIAS") && !given->has("EPHEMERAL")) ||
+                           column.child(Rule::ColumnTtl) ||
+                           (type && equals_ignoring_case(type->value(), "SimpleAggregateFunction"));
+  const bool has_members = type && equals_ignoring_case(type->value(), "Nested");
+  if (is_computed && (has_members || (may_name_a_member(*column.first_child()) && may_be_array(type))))
+    refuse_member(walker);
+}
+
+// TTL ... GROUP BY ... SET
+void check_member_assignments(Walker& walker, Node action, Node /*parent*/, const Place& /*place*/) {
+  const auto sets_a_member = [](Node assignment) { return may_name_a_member(*assignment.first_child()); };
+  if (std::ranges::any_of(action.children(Rule::Assignment), sets_a_member)) refuse_member(walker);
+}
+
+}  // namespace chgate::grammar::facts
