@@ -120,6 +120,13 @@ std::expected<Json, std::string> read_arguments(std::span<const Argument> argume
   return read;
 }
 
+bool asks_for_dry_run(std::span<const Argument> arguments, const Json& given) {
+  return std::ranges::any_of(std::array{"dry_run", "dryRun"}, [&](const char* name) {
+    return !std::ranges::contains(arguments, name, &Argument::name) &&
+           convert(member(given, name), {.type = Argument::Type::Boolean}).value_or(Json()) == true;
+  });
+}
+
 std::string ignored_arguments_notice(std::span<const Argument> arguments, const Json& given) {
   // Arguments that other tools and servers have, and that would have changed the answer.
   constexpr std::array<std::string_view, 7> kMeaningful{"database", "table", "params", "parameters",

@@ -196,6 +196,10 @@ ToolResult Toolset::run(const Tool& tool, const gate::CallContext& call) const {
   const Json& given = member(member(call.request, "params"), "arguments");
   const auto arguments = read_arguments(declared, given);
   if (!arguments) return invalid_arguments(call, arguments.error());
+  if (tool.intent != Tool::Intent::Reads && asks_for_dry_run(declared, given)) {
+    return invalid_arguments(call,
+                             "there is no argument for a dry run, so nothing was run. Use `preview` if you have it");
+  }
 
   const auto started = std::chrono::steady_clock::now();
   ToolResult answer = tool.run(call, *arguments);

@@ -186,6 +186,14 @@ test('arguments that a client adds are ignored, and one that was meant for the t
   assert.match(await gateway.error('run_query', { sql: 'SELECT 1' }), /`query` is required/);
 });
 
+test('a call that asks for a dry run changes nothing', async (t) => {
+  const gateway = await connect(t, { ...engine.tiered, CLICKHOUSE_MODE: 'read-write' });
+  const sql = 'CREATE TABLE scratch.tried (a UInt8) ENGINE = Null';
+  for (const asked of [{ dry_run: true }, { dryRun: 'True' }]) assert.match(await gateway.error('execute', { sql, ...asked }), /nothing was run/);
+  assert.equal(await engine.sql('EXISTS TABLE scratch.tried'), '0');
+  await gateway.json('execute', { sql, dry_run: false });
+});
+
 test('an argument is taken in any form that has one meaning', async (t) => {
   const gateway = await connect(t, berlin);
   for (const params of ['{"a": 7}', { a: '7' }]) {
