@@ -101,7 +101,7 @@ bool is_foreign(std::string_view first, std::string_view second, const Policy& p
   constexpr std::string_view kMutation = "mutation_";
   if (is_digits(first) && is_digits(second.substr(0, 1))) return false;
   // ClickHouse words an exception of a library as "e.code() = 0, e.displayText() = ...".
-  if (first == "e" && (second == "code" || second == "displayText")) return false;
+  if (first == "e" && (second == "code" || second == "displayText" || second == "what")) return false;
   if (first.starts_with(kMutation) && is_digits(first.substr(kMutation.size())) && second == "txt") return false;
   if (first.starts_with(kAnalyzersAlias) && is_digits(first.substr(kAnalyzersAlias.size()))) return false;
   const auto was_written = [&](std::string_view name) {

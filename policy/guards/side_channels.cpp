@@ -7,6 +7,7 @@
 
 #include "common/text.h"
 #include "grammar/facts/names.h"
+#include "policy/decide.h"
 #include "policy/guards/guard.h"
 #include "policy/guards/rules.h"
 #include "policy/guards/visible_table.h"
@@ -188,6 +189,12 @@ std::string without_guard_details(std::string_view message, std::string_view sql
   const bool may_be_guarded =
       has_restrictions(policy) || sql.contains(kReservedPrefix) || message.contains(kReservedPrefix);
   if (!may_be_guarded || !message.contains("Code: ")) return std::string(message);
+  // Its name is lost, which tells whether its start may be shown.
+  if (message.contains(kErrorWasCut)) {
+    const std::string_view start = message.substr(message.find("Code: "));
+    return fmt::format("{}. The error is too long to tell whether it is about hidden data.",
+                       start.substr(0, start.find_first_not_of("Code: 0123456789")));
+  }
   const std::string_view name = error_name(message);
   if (std::ranges::any_of(kLimitErrors, [name](const char* limit) { return name.contains(limit); })) {
     return fmt::format("The query went over a limit of the server. Read less, with a condition on the table's key. {}",

@@ -130,6 +130,10 @@ test('no view stores a pattern that a guarded table could match later', async (t
 
 test("a profile that demands the key's use does not name a hidden column of it", async (t) => {
   const gateway = await open(t, rule('shop.coded', 'hide = ["id"]'), { CHGATE_ALLOW_SETTINGS: 'force_primary_key' });
+  const old = await open(t, rule('shop.coded', 'hide = ["id"]'), { CLICKHOUSE_USER: 'old' });
+  // The error's name stands at its end, and says whether its start may be shown.
+  const padded = `SELECT (SELECT max(toUInt8(toString(kind) || '${'x'.repeat(70_000)}')) FROM coded)`;
+  assert.match(await old.error('query', { sql: padded }), /: Code: 6\. The error is too long[^.]*\.$/);
   const error = await gateway.error('query', { sql: 'SELECT kind FROM coded SETTINGS force_primary_key = 1' });
   assert.match(error, /INDEX_NOT_USED/);
   assert.doesNotMatch(error, /\bid\b/);
