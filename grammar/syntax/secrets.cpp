@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "grammar/facts/calls.h"
 #include "grammar/facts/catalog.h"
+#include "grammar/facts/identifier_parameters.h"
 #include "grammar/facts/names.h"
 #include "grammar/syntax/limits.h"
 
@@ -98,27 +99,6 @@ std::vector<Node> arguments_of(Node call) {
   return arguments;
 }
 
-std::string last_word(Node node) { return node.tree().value(node.end_token() - 1); }
-
-// The last part of a name, or a string, in lower case. Empty for any other expression.
-std::string spelling_of(Node expression) {
-  const Node node = unwrap(expression);
-  return node.rule() == Rule::ColumnReference || node.rule() == Rule::Literal ? to_lower(last_word(node)) : "";
-}
-
-bool is_key_of_secret(Node expression) {
-  return unwrap(expression).rule() == Rule::Literal && is_secret_name(spelling_of(expression));
-}
-
-// `password`, `t.password`, `m['password']` or `'password'`.
-bool names_secret(const Operand& operand) {
-  const Node last = operand.parts.back();
-  if (last.rule() == Rule::CastSuffix && operand.parts.size() == 2)
-    return is_secret_name(spelling_of(operand.parts[0]));
-  if (last.rule() == Rule::Subscript) return last.first_child() && is_key_of_secret(*last.first_child());
-  return operand.parts.size() == 1 && is_secret_name(spelling_of(last));
-}
-
 // Of `(a, b)`. Nothing for any other expression.
 std::vector<Node> elements_of(Node expression) {
   const Node node = unwrap(expression);
@@ -133,33 +113,11 @@ std::vector<Node> selected_columns(Node clause) {
   return {std::next(last), items.end()};
 }
 
-// For each of a list of names, whether it is that of a secret.
-std::vector<bool> secret_places(const auto& names) {
-  const auto is_secret = [](Node name) {
-    return unwrap(name).rule() != Rule::Literal && is_secret_name(to_lower(last_word(name)));
-  };
-  return names | std::views::transform(is_secret) | std::ranges::to<std::vector>();
-}
-
 // `name = value`, as an argument.
 struct NamedArgument {
   std::string name;
   std::vector<Node> value;
 };
-
-std::optional<NamedArgument> as_named(Node argument) {
-  const Node node = unwrap(argument);
-  if (node.rule() == Rule::FunctionCall && node.starts_with("equals")) {
-    const std::vector<Node> pair = arguments_of(node);
-    if (pair.size() == 2) return NamedArgument{spelling_of(pair[0]), {pair[1]}};
-  }
-  if (node.rule() != Rule::Expression) return std::nullopt;
-  auto operands = operands_of(node) | std::views::take(3) | std::ranges::to<std::vector>();
-  if (operands.size() != 2) return std::nullopt;
-  const uint32_t sign = operands[0].parts.back().end_token();
-  if (!node.tree().is(sign, "=") && !node.tree().is(sign, "==")) return std::nullopt;
-  return NamedArgument{spelling_of(operands[0].parts.back()), std::move(operands[1].parts)};
-}
 
 class SecretFinder {
  public:
@@ -184,6 +142,55 @@ class SecretFinder {
     bool is_source : 1 = false;  // It has the form of a function, but stands where a table function or an engine can.
     bool is_database_engine : 1 = false;
   };
+
+  // A name that a parameter gives counts like one that is written.
+  std::string last_word(Node node) const {
+    const uint32_t last = node.end_token() - 1;
+    const bool is_parameter = node.token_count() >= 5 && tree_.is(last, "}") && tree_.value(last - 1) == "Identifier";
+    const auto given = is_parameter ? parameters_.find(tree_.value(last - 3)) : parameters_.end();
+    return given == parameters_.end() ? tree_.value(last) : given->second;
+  }
+
+  // The last part of a name, or a string, in lower case. Empty for any other expression.
+  std::string spelling_of(Node expression) const {
+    const Node node = unwrap(expression);
+    return node.rule() == Rule::ColumnReference || node.rule() == Rule::Literal ? to_lower(last_word(node)) : "";
+  }
+
+  bool is_key_of_secret(Node expression) const {
+    return unwrap(expression).rule() == Rule::Literal && is_secret_name(spelling_of(expression));
+  }
+
+  // `password`, `t.password`, `m['password']` or `'password'`.
+  bool names_secret(const Operand& operand) const {
+    const Node last = operand.parts.back();
+    if (last.rule() == Rule::CastSuffix && operand.parts.size() == 2)
+      return is_secret_name(spelling_of(operand.parts[0]));
+    if (last.rule() == Rule::Subscript) return last.first_child() && is_key_of_secret(*last.first_child());
+    return operand.parts.size() == 1 && is_secret_name(spelling_of(last));
+  }
+
+  // For each of a list of names, whether it is that of a secret.
+  std::vector<bool> secret_places(const auto& names) const {
+    const auto is_secret = [this](Node name) {
+      return unwrap(name).rule() != Rule::Literal && is_secret_name(to_lower(last_word(name)));
+    };
+    return names | std::views::transform(is_secret) | std::ranges::to<std::vector>();
+  }
+
+  std::optional<NamedArgument> as_named(Node argument) const {
+    const Node node = unwrap(argument);
+    if (node.rule() == Rule::FunctionCall && node.starts_with("equals")) {
+      const std::vector<Node> pair = arguments_of(node);
+      if (pair.size() == 2) return NamedArgument{spelling_of(pair[0]), {pair[1]}};
+    }
+    if (node.rule() != Rule::Expression) return std::nullopt;
+    auto operands = operands_of(node) | std::views::take(3) | std::ranges::to<std::vector>();
+    if (operands.size() != 2) return std::nullopt;
+    const uint32_t sign = operands[0].parts.back().end_token();
+    if (!node.tree().is(sign, "=") && !node.tree().is(sign, "==")) return std::nullopt;
+    return NamedArgument{spelling_of(operands[0].parts.back()), std::move(operands[1].parts)};
+  }
 
   void visit(Node node) {
     switch (node.rule()) {
@@ -437,9 +444,10 @@ class SecretFinder {
 
     const std::vector<Node> arguments = arguments_of(node);
     const bool is_cipher = call && call->kind == CallKind::Cipher;
-    // A sharding key is an expression, in which `key = id` is no option.
+    // A sharding or sorting key is an expression, in which `key = id` is no option.
     if (is_source && !is_cipher)
-      note_sources(arguments, call || (node.rule() == Rule::Engine && name != "distributed"));
+      note_sources(arguments, call || (node.rule() == Rule::Engine && name && name != "distributed" &&
+                                       !name->ends_with("mergetree")));
     if (!call && is_unknown_source(node)) {
       for (const Node argument : arguments | std::views::drop(1)) {
         if (!as_named(argument)) hide(argument, Secrecy::SecretArgument);
@@ -493,10 +501,10 @@ class SecretFinder {
   }
 
   // A key's ID can spell a format too. After a real format come only a structure and a compression.
-  static bool ends_credentials(const std::vector<Node>& arguments, size_t at) {
+  bool ends_credentials(const std::vector<Node>& arguments, size_t at) const {
     const std::string word = spelling_of(arguments[at]);
     if (!is_format_name(word)) return false;
-    const auto is_plain = [](Node argument) { return !spelling_of(argument).empty(); };
+    const auto is_plain = [this](Node argument) { return !spelling_of(argument).empty(); };
     const auto next = arguments | std::views::drop(at + 1) | std::views::take(3);
     return word == "nosign" || std::ranges::count_if(next, is_plain) < 3;
   }
@@ -627,7 +635,16 @@ class SecretFinder {
 }  // namespace
 
 std::vector<Secrecy> find_secrets(const Tree& tree, const Parameters& parameters) {
-  return SecretFinder(tree, parameters).find();
+  // Past this limit the statement is refused, and looking up its names would only take long.
+  size_t name_bytes = 0;
+  for (uint32_t index = 0; index < tree.nodes.size() && !parameters.empty(); ++index) {
+    const Node node(tree, index);
+    if (node.rule() != Rule::Parameter || !facts::has_type(node, "Identifier")) continue;
+    if (const auto given = parameters.find(node.first_child()->value()); given != parameters.end())
+      name_bytes += given->second.size();
+  }
+  const Parameters none;
+  return SecretFinder(tree, name_bytes > facts::kMaxFilledBytes ? none : parameters).find();
 }
 
 }  // namespace chgate::grammar::syntax

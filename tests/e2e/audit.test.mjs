@@ -344,6 +344,18 @@ test("an error brings no secret of a stored definition, and no row's value, into
   assert.match(errors[3], /'scratch\.absent'.*UNKNOWN_TABLE/);
 });
 
+test('a name that a parameter gives marks a secret as a written one does', async (t) => {
+  const trail = newTrail();
+  const gateway = await connect(t, { ...engine.official, ...trail.env });
+  for (const [query, params] of [
+    ["WITH {p:String} AS {a:Identifier} SELECT hex(encrypt('aes-128-ecb', 't', k)) AS c", { a: 'k', p: 'hunter2hunter2__' }],
+    ["SELECT 'hunter2' AS {a:Identifier}", { a: 'password' }],
+    ["SELECT 1 FROM (SELECT '' AS password) AS t WHERE t.{a:Identifier} = 'hunter2'", { a: 'password' }],
+  ]) await gateway.json('run_query', { query, params });
+  await gateway.client.close();
+  assert.doesNotMatch(JSON.stringify(trail.records()), /hunter2/);
+});
+
 test('a credential that is written as a name is not recorded as a column', async (t) => {
   const trail = newTrail();
   const gateway = await connect(t, { ...engine.official, ...trail.env });
