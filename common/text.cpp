@@ -89,6 +89,10 @@ size_t utf8_character_length(std::string_view text) {
   return overlong || not_a_character ? 0 : length;
 }
 
+bool is_printable_utf8(std::string_view text) {
+  return is_utf8(text) && std::ranges::none_of(text, [](unsigned char byte) { return byte < ' '; });
+}
+
 bool is_utf8(std::string_view text) {
   if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return true;
   while (!text.empty()) {

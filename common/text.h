@@ -26,6 +26,8 @@ std::string to_hex(std::string_view bytes);
 // The length of the well-formed UTF-8 character that starts `text`, else 0.
 size_t utf8_character_length(std::string_view text);
 bool is_utf8(std::string_view text);
+// It has no line break or other control character either.
+bool is_printable_utf8(std::string_view text);
 // By its byte order mark.
 bool is_utf16(std::string_view text);
 // At most `max_bytes` of `text`, cut between characters and followed by "..." if it was cut.

@@ -118,7 +118,8 @@ bool is_listed_url(std::string_view url, const ExternalAccess& access, const Pol
   // The client of an object store decodes the URL before it looks for braces.
   const bool hides_braces = path.contains("%7b") || path.contains("%7d");
   if (hides_braces && !equals_ignoring_case(access.name, "url")) return false;
-  if (hides_a_climb || climbs(path) || url.contains('#')) return false;
+  // It also ends a name at a line break or a stray byte, which could stand right after `..`.
+  if (hides_a_climb || !is_printable_utf8(url) || climbs(path) || url.contains('#')) return false;
   return std::ranges::any_of(policy.url_prefixes, [&](const std::string& prefix) {
     return is_under(url, prefix, separators_after(prefix, access));
   });

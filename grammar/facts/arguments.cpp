@@ -104,7 +104,9 @@ bool fixes_format(const Invocation& call) {
                                 "orc", "arrow", "avro",         "native", "rowbinary", "lineasstring", "rawblob"};
   const std::string named = format_argument(call);
   const std::string location = to_lower(call.arguments.front().text);
-  const bool ends_in_a_name = !location.contains('?') && !location.contains("::");
+  // The client of an object store decodes a name, and ends it at a line break or a byte that is not UTF-8.
+  const bool ends_in_a_name =
+      location.find_first_of("?%") == std::string::npos && !location.contains("::") && is_printable_utf8(location);
   return std::ranges::any_of(kFormats, [&](std::string_view format) {
     return named.starts_with(format) || (ends_in_a_name && location.ends_with("." + std::string(format)));
   });

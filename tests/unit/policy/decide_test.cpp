@@ -244,7 +244,7 @@ TEST(OperatorLists, AUrlMustStayUnderItsPrefix) {
   for (const char* url :
        {"https://data.invalid/opener", "https://data.invalid/open=1/a", "https://data.invalid/open/..%3b/a",
         "https://data.invalid/open/../a", "https://data.invalid/open/%2E%2e/a", "https://data.invalid/open/{.,a}./a",
-        "https://data.invalid/open/..;/a", "https://data.invalid/open/..\\a",
+        "https://data.invalid/open/..\xff/a", "https://data.invalid/open/..;/a", "https://data.invalid/open/..\\a",
         "https://data.invalid/open/{a,b},https://other.invalid/", "https://data.invalid/open/a|https://other.invalid/",
         "https://all.invalid.other.invalid/", "https://all.invalid@other.invalid/", "https://all.invalid:1/",
         "https://all.invalid{/,.other.invalid/}", "http://all.invalid/", "https://data.invalid/{open/a,open/b}",
@@ -279,6 +279,8 @@ TEST(OperatorLists, AUrlMustStayUnderItsPrefix) {
                           "CREATE VIEW v AS SELECT * FROM url('https://all.invalid/a.values?.csv', auto)",
                           "CREATE TABLE t (a UInt8) ENGINE = S3('https://all.invalid/a', 'csvkey', 'secret')",
                           "CREATE TABLE t (a UInt8) ENGINE = S3('https://all.invalid/a', 'CSV', 'secret', 'token')",
+                          "CREATE VIEW v AS SELECT * FROM s3('https://all.invalid/a.values%0a.csv', NOSIGN)",
+                          "CREATE VIEW v AS SELECT * FROM s3('https://all.invalid/a.values%ff.csv', NOSIGN)",
                           "CREATE VIEW v AS SELECT * FROM s3('https://all.invalid/a', 'key', 'CSV')",
                           "INSERT INTO t VALUES (arrayReduce('f((SELECT * FROM url(''https://all.invalid/a'')))', []))",
                           "INSERT INTO t VALUES ((SELECT * FROM url('https://all.invalid/a')))"}) {
