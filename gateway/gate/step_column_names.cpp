@@ -13,7 +13,6 @@
 #include "gateway/gate/preview/reader.h"
 #include "gateway/gate/steps.h"
 #include "gateway/upstream/clickhouse/error_codes.h"
-#include "grammar/mentions.h"
 #include "grammar/outline.h"
 #include "grammar/reads/expression.h"
 #include "policy/decide.h"
@@ -47,8 +46,9 @@ bool may_be_expression(std::string_view name) {
 bool is_call_on(std::string_view name, const Names& columns) {
   const size_t open = name.find('(');
   if (open == std::string_view::npos || name.substr(0, open).contains(' ') || !name.ends_with(')')) return false;
-  return std::ranges::any_of(columns,
-                             [&](std::string_view column) { return grammar::holds_word(name.substr(open), column); });
+  std::string arguments(name.substr(open));
+  std::ranges::replace_if(arguments, [](char c) { return c == '(' || c == ')'; }, ',');
+  return std::ranges::any_of(split_list(arguments), [&](const std::string& piece) { return columns.contains(piece); });
 }
 
 // The first name that is an expression on the table's columns, or else an empty one. After a rename, an older name can
@@ -58,7 +58,7 @@ std::string find_expression(const std::vector<std::string>& names, const Names& 
   const Names added(names.begin(), names.end());
   for (const std::string_view name : all_names) {
     if (!may_be_expression(name)) continue;
-    if (reader.remaining().count() <= 0) break;  // The gate then refuses the statement for that.
+    if (reader.budget().spent()) break;  // The gate then refuses the statement for that.
     const bool is_new = !present.contains(name);
     const Names& columns = is_new ? all_names : added;
     if (is_call_on(name, columns)) return std::string(name);

@@ -85,7 +85,7 @@ size_t Reader::most_query_bytes() const {
 }
 
 std::expected<JudgedRead, std::string> Reader::judge(std::string_view sql, const std::string& database) const {
-  const grammar::Budget budget{.deadline = deadline_, .cancelled = subject_.base.cancelled};
+  const grammar::Budget budget = this->budget();
   if (budget.spent()) return std::unexpected(out_of_time().message);
   // Only a statement that was allowed to open files can pass that right on to its pieces.
   const policy::Target target{.opens_files = !subject_.judgement.decision.files.empty()};

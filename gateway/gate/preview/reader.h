@@ -44,6 +44,7 @@ class Reader {
   // It may also see all of the table's columns and rows, so its definition and its size give nothing away.
   bool may_see_whole(const std::string& database, const std::string& table) const;
   std::chrono::milliseconds remaining() const;
+  grammar::Budget budget() const { return {.deadline = deadline_, .cancelled = subject_.base.cancelled}; }
   // For all the SQL that a preview writes and keeps. Each command can repeat a long key, type or parameter.
   size_t most_query_bytes() const;
   double share_of_time_left() const { return std::chrono::duration<double>(remaining()) / limit_; }
