@@ -480,7 +480,13 @@ class SecretFinder {
     }
   }
 
-  void read_credentials(const CredentialCall& call, const std::vector<Node>& arguments, bool is_source) {
+  void read_credentials(const CredentialCall& call, std::vector<Node> arguments, bool is_source) {
+    // These can stand anywhere, and take no place among the others. They are visited as calls of their own.
+    std::erase_if(arguments, [](Node given) {
+      const Node argument = unwrap(given);
+      return argument.rule() == Rule::FunctionCall &&
+             (argument.starts_with("headers") || argument.starts_with("extra_credentials"));
+    });
     size_t end = call.end;
     for (size_t at = 0; at < arguments.size(); ++at) {
       const Node argument = unwrap(arguments[at]);
@@ -493,8 +499,7 @@ class SecretFinder {
       const bool may_be_format = call.kind == CallKind::Store && at >= call.first && at != call.first + 1;
       if (may_be_format && ends_credentials(arguments, at)) end = 0;
       if (at == call.address && call.kind != CallKind::Pairs) read_address(argument, is_source);
-      const bool is_pairs = argument.starts_with("headers") || argument.starts_with("extra_credentials");
-      if (at < call.first || at >= end || (is_pairs && argument.rule() == Rule::FunctionCall)) continue;
+      if (at < call.first || at >= end) continue;
       hide(argument, Secrecy::SecretArgument);
       if (is_source && takes_word(call, arguments, at)) hide_value(argument, Secrecy::SecretArgument);
     }

@@ -344,6 +344,17 @@ test("an error brings no secret of a stored definition, and no row's value, into
   assert.match(errors[3], /'scratch\.absent'.*UNKNOWN_TABLE/);
 });
 
+test('headers() in front does not move a secret out of its place', async (t) => {
+  const trail = newTrail();
+  const gateway = await connect(t, { ...engine.official, ...trail.env });
+  for (const call of [
+    "url(headers('a' = 'b'), concat('http://u:', 'hunter2', '@host.invalid/'), 'CSV')",
+    "s3(extra_credentials(role_arn = 'r'), 'http://u:' || 'hunter2' || '@host.invalid/', 'id', 'hunter2')",
+  ]) assert.match(await gateway.error('run_query', { query: `SELECT * FROM ${call}` }), /rule: /);
+  await gateway.client.close();
+  assert.doesNotMatch(JSON.stringify(trail.records()), /hunter2/);
+});
+
 test('a name that a parameter gives marks a secret as a written one does', async (t) => {
   const trail = newTrail();
   const gateway = await connect(t, { ...engine.official, ...trail.env });
