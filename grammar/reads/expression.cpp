@@ -33,6 +33,11 @@ void collect_names(Node node, bool is_column, std::set<std::string> bound, Expre
   for (const Node child : node.children()) collect_names(child, is_column, bound, out);
 }
 
+bool has_window(Node node) {
+  return node.rule() == Rule::OverClause ||
+         (node.rule() != Rule::Select && std::ranges::any_of(node.children(), has_window));
+}
+
 }  // namespace
 
 std::expected<Expression, std::string> parse_expression(std::string_view sql) {
@@ -63,6 +68,7 @@ std::expected<Expression, std::string> parse_expression(std::string_view sql) {
   expression.has_query =
       facts::contains(*item, Rule::Select) ||
       std::ranges::contains(statement->references, TableReference::Position::In, &TableReference::position);
+  expression.has_window = has_window(*item);
   expression.has_bare_table = std::ranges::contains(statement->objects, no_database, &Object::database);
   return expression;
 }

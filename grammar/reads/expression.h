@@ -33,6 +33,7 @@ struct Expression {
   std::vector<std::string> functions;
   std::vector<std::string> aliases;
   bool has_query = false;       // A subquery, or a table after IN.
+  bool has_window = false;      // Outside its subqueries.
   bool has_bare_table = false;  // It reads a table whose database the caller's default would decide.
 };
 

@@ -103,6 +103,9 @@ Objection Dependencies::add_names_in_functions(const TableName& table, VisibleTa
     if (!function->second.understood || std::ranges::contains(function->second.tables, "", &TableName::database)) {
       return about_rule(table, "calls a SQL function that does not name each of its tables as database.table");
     }
+    // The caller's conditions would choose the window's rows.
+    if (std::ranges::contains(function->second.query_names, "OVER"))
+      return about_rule(table, "calls a SQL function that has a window function");
     for (const std::string& name : function->second.query_names) {
       if (names.insert(name).second) pending.push_back(name);
     }

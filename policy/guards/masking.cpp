@@ -8,6 +8,7 @@
 #include "common/crypto.h"
 #include "common/text.h"
 #include "common/words.h"
+#include "grammar/mentions.h"
 #include "grammar/reads/conditions.h"
 #include "grammar/reads/expression.h"
 #include "policy/guards/attributes.h"
@@ -262,6 +263,13 @@ bool is_about(const std::vector<std::string>& parts, const std::string& column) 
 
 bool uses_any(const std::string& expression, const std::set<std::string>& columns) {
   if (expression.empty() || columns.empty()) return false;
+  // ClickHouse prints some names without their quotes, and then `inf` or `true` reads as a literal.
+  const auto is_disguised = [&](const std::string& column) {
+    if (column.empty() || !grammar::holds_word(expression, column)) return false;
+    const auto alone = grammar::reads::parse_expression(column);
+    return !alone || alone->names.empty();
+  };
+  if (std::ranges::any_of(columns, is_disguised)) return true;
   const auto parsed = grammar::reads::parse_expression("tuple(" + expression + ")");
   return !parsed || std::ranges::any_of(parsed->names, [&](const Name& name) {
     // ClickHouse computes a default in a table that it calls `dummy`, and takes that as a qualifier.

@@ -76,6 +76,9 @@ std::string expression(Section& owner, std::string_view key) {
                                 "UUID, Bool, IPv4, IPv6, an integer type such as UInt32, or an Array of one",
                                 placeholder.type));
   }
+  if (parsed->has_window) {
+    owner.fail(key, "has a window function, whose rows the caller's conditions would choose. Put it into a view");
+  }
   if (parsed->has_bare_table) owner.fail(key, "must name each table as database.table");
   return *sql;
 }

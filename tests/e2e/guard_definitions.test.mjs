@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
 import { startEngine, userXml } from './support/engine.mjs';
-import { connect } from './support/gateway.mjs';
+import { connect, run } from './support/gateway.mjs';
 import { policyFile } from './support/guarded_worlds.mjs';
 
 const userWith = (name, ...grants) => userXml(name, { extra: `<grants>${grants.map((sql) => `<query>${sql}</query>`).join('')}</grants>` });
@@ -50,6 +50,24 @@ async function asUser(t, user, match, lines) {
 test('a column is redacted though the hidden one that it is computed from is out of sight', async (t) => {
   const { rows } = await asUser(t, 'narrow', 'accounts', 'hide = ["password_*"]');
   assert.deepEqual(await rows('SELECT id, hint FROM accounts'), [[1, '***']]);
+});
+
+test('a column is redacted though the hidden one that it is computed from is named like a literal', async (t) => {
+  for (const name of ['inf', 'NaN', 'true']) {
+    await engine.sql(`CREATE OR REPLACE TABLE shop.literals (\`${name}\` String, z String DEFAULT concat(\`${name}\`, '!')) ENGINE = Memory`);
+    await engine.sql(`INSERT INTO shop.literals (\`${name}\`) VALUES ('SECRET')`);
+    const { rows } = await asUser(t, 'default', 'literals', `hide = ["${name}"]`);
+    assert.deepEqual(await rows('SELECT z FROM literals'), [['***']], name);
+  }
+});
+
+test("no mask has a window, whose rows the caller's condition would choose", async (t) => {
+  const mask = (sql) => `mask = { id = { sql = "${sql}" } }`;
+  const policy = policyFile(`[[roles.default.tables]]\nmatch = "shop.people"\n${mask('avg(id) OVER ()')}`);
+  assert.match((await run(['check', 'SELECT 1'], policy)).stderr, /has a window function/);
+  await engine.sql('CREATE FUNCTION usual AS (x) -> avg(x) OVER ()');
+  const { error } = await asUser(t, 'default', 'people', mask('usual(id)'));
+  assert.match(await error('SELECT id FROM people'), /has a window function/);
 });
 
 test('a dictionary that the user can call but not list is closed', async (t) => {
