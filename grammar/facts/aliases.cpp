@@ -42,6 +42,10 @@ void Aliases::add_children(Node parent, const Parameters& parameters, Findings& 
     }
     const std::optional<Path> alias = node.rule() == Rule::Alias ? read_path(node, parameters) : std::nullopt;
     if (alias) define(alias->front(), previous, parameters, findings);
+    if (node.rule() == Rule::Name && parent.rule() == Rule::ColumnTransformer && parent.starts_with("REPLACE")) {
+      define(node.value(), previous, parameters, findings);
+      definitions_[node.value()].by_replace = true;
+    }
     if (parent.rule() == Rule::WithClause && node.rule() == Rule::Aliased) {
       const auto name = node.child(Rule::Alias).and_then([&](Node given) { return read_path(given, parameters); });
       if (name) definitions_[name->front()].with_item = {parent, node.end_token()};

@@ -30,6 +30,9 @@ class Aliases {
     std::optional<WithItem> with_item;  // The last such definition.
     bool lambda = false;                // Some definition is a lambda.
     bool matcher = false;               // Some definition is `*` or COLUMNS(...).
+    // Some definition is REPLACE (expression AS name). ClickHouse copies that expression, unresolved, over the name in
+    // WHERE and ORDER BY, whatever else the name means there.
+    bool by_replace = false;
   };
 
   Aliases(const syntax::Tree& tree, const Parameters& parameters, Findings& findings);

@@ -93,9 +93,11 @@ void InOperands::read_name(Site& site, Node name, const Place& place) {
   const std::string dotted = join(*path, ".");
   if (name != site.node) findings.charge(dotted.size());
   const bool bare = path->size() == 1;
+  const Aliases::Definitions* alias = walker_.aliases().find(dotted);
+  if (alias != nullptr && alias->by_replace)
+    findings.unscoped("after IN, a name that REPLACE defines can turn into any table. Use has() or a subquery");
   if (bare && name == site.node && walker_.common_tables().refer(name, dotted, CommonTables::Use::In, place)) return;
 
-  const Aliases::Definitions* alias = walker_.aliases().find(dotted);
   for (const Node meaning : alias != nullptr ? std::span(alias->names) : std::span<const Node>()) {
     if (--site.steps_left < 0)
       return findings.unfixed("the aliases after IN run in a circle or too far. Use has(array, x)");

@@ -25,6 +25,7 @@ bool shows_an_alias(Node node, const NameSet& parameters, bool takes_argument = 
   if (node.rule() == Rule::Select && !takes_argument) {
     return mentions(node, parameters) && shows_an_alias(node, parameters, true);
   }
+  if (node.rule() == Rule::ColumnTransformer && node.starts_with("REPLACE")) return true;
   return std::ranges::any_of(node.children(), [&](Node child) {
     return child.rule() == Rule::Alias ? node.rule() != Rule::TableExpression
                                        : shows_an_alias(child, parameters, takes_argument);

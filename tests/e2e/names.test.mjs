@@ -51,6 +51,9 @@ const attempts = [
   `SELECT ${leak('(* REPLACE (hr.names AS dummy))')}`,
   `SELECT * APPLY (a -> (WITH ${cte} SELECT * FROM names)) FROM numbers(1)`,
   `SELECT * REPLACE (hr.names AS dummy) APPLY (t -> ${leak('t')})`,
+  ...['', 'WITH x AS (SELECT 1)'].map(
+    (head) => `${head} SELECT 'LEAK', arrayMap(names -> tuple(* REPLACE (names AS x)), [1]) FROM values('x UInt8', 1) WHERE 'HRSECRET' IN x`,
+  ),
   ...[
     'if(1, hr.names, 1)',
     'IF(toUInt8(0), 1, names)',
