@@ -75,7 +75,8 @@ void TokenBuffer::scan_one() {
   if (data_start_) {
     const std::string_view fault = values_fault(scanner_, token, bracket_depth_);
     if (!fault.empty()) return add_bad(token, std::string(fault));
-    const uint32_t end = type == type_named("'('") && bracket_depth_ == 0 ? skip_plain_rows(scanner_) : 0;
+    const bool opens_row = type == type_named("'('") && bracket_depth_ == 0;
+    const uint32_t end = opens_row ? skip_plain_rows(scanner_, [this] { return out_of_budget(1); }) : 0;
     if (end != 0) return add({.begin = token.begin, .end = end, .kind = TokenKind::Data}, type_named("DATA"));
   }
   if (opens(type) && ++bracket_depth_ > kMaxBracketDepth) {

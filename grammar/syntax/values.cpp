@@ -11,14 +11,15 @@ Token next_plain(Scanner& scanner) {
 }
 
 // Reads the rest of a row such as (-1, 'a', NULL), and returns where it ends. Any other row gives 0.
-uint32_t end_of_plain_row(Scanner& scanner) {
-  while (true) {
+uint32_t end_of_plain_row(Scanner& scanner, const std::function<bool()>& must_stop) {
+  while (!must_stop()) {
     Token value = next_plain(scanner);
     if (scanner.text(value) == "-") value = next_plain(scanner);
     if (value.kind != TokenKind::Number && value.kind != TokenKind::String && !scanner.is(value, "NULL")) return 0;
     const Token separator = next_plain(scanner);
     if (scanner.text(separator) != ",") return scanner.text(separator) == ")" ? separator.end : 0;
   }
+  return 0;
 }
 
 bool has_nested_comment(std::string_view gap) {
@@ -32,10 +33,10 @@ bool has_nested_comment(std::string_view gap) {
 
 }  // namespace
 
-uint32_t skip_plain_rows(Scanner& scanner) {
+uint32_t skip_plain_rows(Scanner& scanner, const std::function<bool()>& must_stop) {
   uint32_t end_of_rows = 0;
   Scanner ahead = scanner;
-  while (const uint32_t end = end_of_plain_row(ahead)) {
+  while (const uint32_t end = end_of_plain_row(ahead, must_stop)) {
     end_of_rows = end;
     scanner = ahead;
     Token next = next_plain(ahead);

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -12,8 +13,8 @@
 namespace chgate::grammar::syntax {
 
 // After the bracket that opens a row, moves `scanner` over all following rows that hold literals alone, and returns
-// where they end. Returns 0 if the first row holds more.
-uint32_t skip_plain_rows(Scanner& scanner);
+// where they end. Returns 0 if the first row holds more. It asks `must_stop` before each value.
+uint32_t skip_plain_rows(Scanner& scanner, const std::function<bool()>& must_stop);
 
 // Printed data, with each comma and bracket inside quotes written as \xNN. The reader of a column's type can end a
 // string elsewhere than SQL does: DateTime's takes any ten bytes for a date. ClickHouse goes on only if a comma or a
