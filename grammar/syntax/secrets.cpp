@@ -180,7 +180,7 @@ class SecretFinder {
 
   std::optional<NamedArgument> as_named(Node argument) const {
     const Node node = unwrap(argument);
-    if (node.rule() == Rule::FunctionCall && node.starts_with("equals")) {
+    if (node.rule() == Rule::FunctionCall && name_of(node) == "equals") {
       const std::vector<Node> pair = arguments_of(node);
       if (pair.size() == 2) return NamedArgument{spelling_of(pair[0]), {pair[1]}};
     }
@@ -482,10 +482,10 @@ class SecretFinder {
 
   void read_credentials(const CredentialCall& call, std::vector<Node> arguments, bool is_source) {
     // These can stand anywhere, and take no place among the others. They are visited as calls of their own.
-    std::erase_if(arguments, [](Node given) {
+    std::erase_if(arguments, [this](Node given) {
       const Node argument = unwrap(given);
       return argument.rule() == Rule::FunctionCall &&
-             (argument.starts_with("headers") || argument.starts_with("extra_credentials"));
+             (name_of(argument) == "headers" || name_of(argument) == "extra_credentials");
     });
     size_t end = call.end;
     for (size_t at = 0; at < arguments.size(); ++at) {

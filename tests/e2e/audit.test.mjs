@@ -344,11 +344,13 @@ test("an error brings no secret of a stored definition, and no row's value, into
   assert.match(errors[3], /'scratch\.absent'.*UNKNOWN_TABLE/);
 });
 
-test('headers() in front does not move a secret out of its place', async (t) => {
+test('headers() in front, or a quoted function name, does not move a secret out of its place', async (t) => {
   const trail = newTrail();
   const gateway = await connect(t, { ...engine.official, ...trail.env });
   for (const call of [
     "url(headers('a' = 'b'), concat('http://u:', 'hunter2', '@host.invalid/'), 'CSV')",
+    "url(`headers`('a' = 'b'), concat('http://u:', 'hunter2', '@host.invalid/'), 'CSV')",
+    'postgresql(c, `equals`(password, hunter2))',
     "s3(extra_credentials(role_arn = 'r'), 'http://u:' || 'hunter2' || '@host.invalid/', 'id', 'hunter2')",
   ]) assert.match(await gateway.error('run_query', { query: `SELECT * FROM ${call}` }), /rule: /);
   await gateway.client.close();
