@@ -35,6 +35,13 @@ async function gatewayAs(t, user, env = {}) {
 }
 const peakMiB = (pid) => /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
 
+test('the types of Dynamic values count towards the cap', async (t) => {
+  const labels = Array.from({ length: 3000 }, (_, n) => `''label${n}'' = ${n}`);
+  const sql = `SELECT arrayWithConstant(100, CAST(CAST(1, 'Enum16(${labels})'), 'Dynamic')) AS a FROM numbers(20)`;
+  const { rows, truncated } = await (await connect(t, { ...engine.tiered, CHGATE_PROFILE: 'agent' })).json('query', { sql });
+  assert.deepEqual([rows.length, truncated], [3, true]);
+});
+
 test('no small read makes the gateway hold much, however its value grows as JSON', async (t) => {
   const nestedKeys = `${'map('.repeat(30)}'a'${', 1)'.repeat(30)}`;
   const fours = Array.from({ length: 8 }, (_, n) => `(a${n}, a${n}, a${n}, a${n}) AS a${n + 1}`);

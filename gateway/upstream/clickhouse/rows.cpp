@@ -247,8 +247,10 @@ void RowReader::read_row(Cursor& input) {
   const size_t max_size = options_.max_bytes != 0 ? options_.max_bytes - 1 : std::numeric_limits<size_t>::max();
   const size_t room_to_clip = options_.max_cell_bytes != 0 ? start + kLongestClippedRow : 0;
   const size_t input_size = input.left();
-  if (options_.max_bytes != 0)
+  if (options_.max_bytes != 0) {
     input.set_allowance(kFreeHeldBytes + (kMostBytesPerJsonByte * std::min(options_.max_bytes, kLargestCap)));
+    if (type_bytes_ > input.allowance()) return cut(Result::Cut::AtBytes);
+  }
   ValueWriter writer(input, out, std::max(max_size, room_to_clip), options_.style);
   // Its limit keeps the work in proportion to the input, however many cells are clipped.
   const auto debt = [&] {
@@ -274,6 +276,7 @@ void RowReader::read_row(Cursor& input) {
   if (input.ok()) {
     ++result_.row_count;
     clipping_debt_ = debt();
+    type_bytes_ += writer.type_bytes();
     remarks_.insert(remarks.begin(), remarks.end());
     return;
   }

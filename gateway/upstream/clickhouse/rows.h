@@ -74,6 +74,7 @@ class RowReader {
   std::string pending_;
   size_t awaited_ = 0;        // How large `pending_` must be for another try.
   size_t clipping_debt_ = 0;  // JSON that was clipped away, less what the input's size accounts for.
+  size_t type_bytes_ = 0;     // Of Dynamic values. They take long to read, and give no JSON.
   bool has_header_ = false;
   std::vector<Type> types_;
   std::vector<std::string> prefixes_;  // What is written before each column's value.

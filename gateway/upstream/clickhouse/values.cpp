@@ -90,7 +90,12 @@ void ValueWriter::write(const Type& type) {
 void ValueWriter::write_composite(const Type& type) {
   const size_t allowance = input_.allowance();
   if (type.kind == Kind::Map) write_map(type);
-  if (type.kind == Kind::Dynamic) write(read_type(input_));
+  if (type.kind == Kind::Dynamic) {
+    const size_t before = input_.left();
+    const Type own = read_type(input_);
+    type_bytes_ += before - input_.left();
+    write(own);
+  }
   if (type.kind == Kind::Object) write_object(type);
   input_.set_allowance(allowance);
 }

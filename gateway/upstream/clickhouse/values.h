@@ -31,6 +31,8 @@ class ValueWriter {
   void write_cell(const Type& type, size_t max_bytes);
   // How much JSON was written and then clipped away.
   size_t discarded() const { return discarded_; }
+  // How much of the input was the types that come with Dynamic values.
+  size_t type_bytes() const { return type_bytes_; }
 
   // About what was written since they were last taken.
   bool has_remarks() const { return !remarks_.empty(); }
@@ -76,6 +78,7 @@ class ValueWriter {
   size_t max_cell_bytes_ = 0;
   bool is_text_cell_ = false;  // write_text() wrote the whole cell.
   size_t discarded_ = 0;
+  size_t type_bytes_ = 0;
   std::vector<Key> keys_;  // Of the Maps that are being written.
   std::vector<Remark> remarks_;
 };
