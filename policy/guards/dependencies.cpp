@@ -292,9 +292,10 @@ Objection Dependencies::check_change(const TableName& table, bool only_inserts) 
   const auto is_opened_step = [this](const auto& step) { return is_opened(step->name); };
   if (reached.guarded.empty() && !reached.unknown && std::ranges::none_of(reached.all, is_opened_step))
     return std::nullopt;
-  return Refusal{Rule::GuardedTable,
-                 fmt::format("{}.{} can lead to a table that your role's rules guard, so it cannot be changed.",
-                             shown(table.database), shown(table.name))};
+  return Refusal{
+      Rule::GuardedTable,
+      fmt::format("{}.{} can lead to a table that your role's rules guard, so it cannot be changed or copied.",
+                  shown(table.database), shown(table.name))};
 }
 
 std::expected<std::vector<TableName>, Refusal> Dependencies::opened_tables() const {

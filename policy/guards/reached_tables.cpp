@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "common/text.h"
 #include "policy/decide.h"
@@ -53,20 +54,7 @@ Objection ReachedTables::load(const grammar::Statement& statement, const grammar
   for (const TableName& table : has_restrictions(policy_) ? *tables : std::vector<TableName>()) {
     if (Objection objection = dependencies_->check_open(table)) return objection;
   }
-  using grammar::Verb;
-  const bool only_removes_names =
-      std::ranges::contains(std::array{Verb::Drop, Verb::Detach, Verb::Rename}, statement.kind.verb);
-  for (const auto& [database, name, access] : statement.objects) {
-    if (access != grammar::Access::Write || only_removes_names || !has_restrictions(policy_) ||
-        !exists({database, name}))
-      continue;
-    if (Objection objection = dependencies_->check_change({database, name}, statement.kind.verb == Verb::Insert))
-      return objection;
-  }
-  if (const auto reshaped = has_restrictions(policy_) ? with_new_columns(statement) : std::vector<TableName>();
-      !reshaped.empty()) {
-    if (Objection objection = dependencies_->check_new_columns(reshaped)) return objection;
-  }
+  if (Objection objection = has_restrictions(policy_) ? check_changes(statement) : std::nullopt) return objection;
   for (const grammar::TableReference& reference : statement.references) {
     // A name with a dot is only a second reading of one, as in loop('shop.orders').
     const bool is_argument = reference.position == grammar::TableReference::Position::Argument &&
@@ -76,6 +64,27 @@ Objection ReachedTables::load(const grammar::Statement& statement, const grammar
       return objection;
   }
   return std::nullopt;
+}
+
+Objection ReachedTables::check_changes(const grammar::Statement& statement) {
+  using grammar::Verb;
+  const Verb verb = statement.kind.verb;
+  if ((verb == Verb::Drop && statement.kind.noun != grammar::Noun::Index) || verb == Verb::Detach) return std::nullopt;
+  // Under another name, or as a copy with its engine, a table can become the target of a materialized view.
+  const bool only_inserts = verb == Verb::Insert || verb == Verb::Rename;
+  for (const grammar::Object& table : statement.objects) {
+    if (table.access != grammar::Access::Write || !exists(table)) continue;
+    if (Objection objection = dependencies_->check_change({table.database, table.name}, only_inserts)) return objection;
+  }
+  for (const auto& reference : verb == Verb::Create || verb == Verb::Attach
+                                   ? std::span(statement.references)
+                                   : std::span<const grammar::TableReference>()) {
+    const grammar::Object& model = reference.table;
+    if (reference.position != grammar::TableReference::Position::Target || !exists(model)) continue;
+    if (Objection objection = dependencies_->check_change({model.database, model.name}, true)) return objection;
+  }
+  const std::vector<TableName> reshaped = with_new_columns(statement);
+  return reshaped.empty() ? std::nullopt : dependencies_->check_new_columns(reshaped);
 }
 
 // The names that may have other columns after the statement than before it.

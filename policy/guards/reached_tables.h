@@ -55,6 +55,7 @@ class ReachedTables {
   std::optional<std::vector<TableName>> behind_unguarded(const grammar::Statement& statement) const;
 
  private:
+  Objection check_changes(const grammar::Statement& statement);
   std::vector<TableName> with_new_columns(const grammar::Statement& statement) const;
   std::expected<std::vector<TableName>, Refusal> tables_to_check(const grammar::Statement& statement) const;
   void note(const TableName& name, bool is_system, const Table& table);

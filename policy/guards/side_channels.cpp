@@ -172,10 +172,11 @@ Objection check_side_channels(const grammar::Statement& statement, const std::se
   return std::nullopt;
 }
 
+// A rule's scalar subquery can get the result of the same subquery in a view that is read beside it.
 Objection check_kept_settings(const grammar::Statement& statement, const Policy& policy) {
   for (const grammar::Setting& setting : statement.settings) {
     if (!setting.is_kept || setting.name.starts_with("allow_experimental_") ||
-        is_harmless_beside_guards(setting, false, policy))
+        is_harmless_beside_guards(setting, true, policy))
       continue;
     return Refusal{Rule::GuardedTable, fmt::format("In a view, the setting {} could tell about the hidden data of a "
                                                    "guarded table that is read beside it. Leave it out.",

@@ -117,6 +117,9 @@ test("a caller's view keeps no limit that would count the hidden rows read besid
   for (const sql of [`CREATE VIEW scratch.limited AS ${query}`, `CREATE VIEW scratch.limited AS SELECT * FROM view(${query})`]) {
     assert.match(await writer.error('execute', { sql }), /In a view, the setting max_rows_to_read/);
   }
+  // A rule with the same subquery would get this one's result.
+  const merged = 'SELECT (SELECT count() FROM shop.blocked) SETTINGS final = 1';
+  assert.match(await writer.error('execute', { sql: `CREATE VIEW scratch.limited AS ${merged}` }), /In a view, the setting final/);
   await writer.json('execute', { sql: `CREATE TABLE scratch.limited ENGINE = Memory AS ${query}` });
 });
 
@@ -469,6 +472,14 @@ test('a table that a rule opens cannot be made to show more, or to write to a gu
   const gateway = await open(t, rules + rule('shop.ids*'));
   for (const sql of ['ALTER TABLE ids ADD COLUMN password_hash String', 'INSERT INTO ids_buffer VALUES (9)', 'INSERT INTO ids_again VALUES (9)']) {
     assert.match(await gateway.error('execute', { sql }), /cannot be changed/, sql);
+  }
+  const admin = await connect(t, {
+    ...engine.tiered, CLICKHOUSE_DATABASE: 'shop',
+    ...policyFile(`[roles.default]\nmode = "admin"\nallow_delete = true\n${rules}${rule('shop.ids*')}`),
+  });
+  // The last two would give a materialized view's target the engine of that table.
+  for (const sql of ['DROP INDEX i ON ids_buffer', 'CREATE TABLE scratch.target AS ids_buffer', 'RENAME TABLE ids_buffer TO scratch.target']) {
+    assert.match(await admin.error('execute', { sql }), /cannot be changed/, sql);
   }
   for (const sql of ['INSERT INTO ids_own VALUES (9)', 'ALTER TABLE ids_own ADD COLUMN n UInt8']) await gateway.json('execute', { sql });
 });
