@@ -7,28 +7,25 @@
 #include "common/text.h"
 #include "grammar/facts/rules.h"
 #include "grammar/facts/walker.h"
-#include "grammar/reads/nodes.h"
 
 namespace chgate::grammar::facts {
 namespace {
 
 bool may_name_a_member(Node name) { return nested_prefix(name) != ""; }
 
-bool may_be_array(std::optional<Node> type) {
-  if (!type) return true;
-  if (equals_ignoring_case(type->value(), "SimpleAggregateFunction"))
-    return std::ranges::any_of(reads::descendants(*type, Rule::DataType),
-                               [&](Node inner) { return inner != *type && may_be_array(inner); });
+bool is_aggregate(Node type) { return equals_ignoring_case(type.value(), "SimpleAggregateFunction"); }
+
+bool is_array(Node type) {
+  if (is_aggregate(type)) return std::ranges::any_of(type.children(Rule::DataType), is_array);
   // The geometric types are arrays too.
-  constexpr std::array kArrays{"Array", "Nested", "Ring", "LineString", "MultiLineString", "Polygon", "MultiPolygon"};
-  return std::ranges::any_of(kArrays, [&](const char* array) { return equals_ignoring_case(type->value(), array); });
+  constexpr std::array kArrays{"Array", "Ring", "LineString", "MultiLineString", "Polygon", "MultiPolygon"};
+  return std::ranges::any_of(kArrays, [&](const char* array) { return equals_ignoring_case(type.value(), array); });
 }
 
 void refuse_member(Walker& walker) {
   walker.findings().unscoped(
-      "a default, TTL or aggregate for one member of a Nested column, which an array with a dot in its name is too, "
-      "can "
-      "make ClickHouse show its memory. Leave that out, or give the column a name without a dot");
+      "a default, TTL or aggregate for a member of a Nested column can make ClickHouse show its memory. "
+      "Any array with a dot in its name is such a member. Leave that out, or choose a name without a dot");
 }
 
 }  // namespace
@@ -37,10 +34,9 @@ void check_member_definition(Walker& walker, Node column, Node /*parent*/, const
   const std::optional<Node> given = column.child(Rule::ColumnDefault);
   const std::optional<Node> type = column.child(Rule::DataType);
   const bool is_computed = (given && !given->has("ALIAS") && !given->has("EPHEMERAL")) ||
-                           column.child(Rule::ColumnTtl) ||
-                           (type && equals_ignoring_case(type->value(), "SimpleAggregateFunction"));
+                           column.child(Rule::ColumnTtl) || (type && is_aggregate(*type));
   const bool has_members = type && equals_ignoring_case(type->value(), "Nested");
-  if (is_computed && (has_members || (may_name_a_member(*column.first_child()) && may_be_array(type))))
+  if (is_computed && (has_members || (may_name_a_member(*column.first_child()) && (!type || is_array(*type)))))
     refuse_member(walker);
 }
 

@@ -46,10 +46,10 @@ bool names_a_part(const std::string& name, const TableInfo& table) {
 
 // As `*.ssn` does for a column of the type Tuple(ssn String).
 bool matches_element(std::string_view pattern, const ColumnInfo& column) {
-  if (!pattern.contains('.') || matches_column(pattern, column.name)) return false;
+  const bool has_elements = column.type.contains("Tuple(") || column.type.contains("JSON(");
+  if (!has_elements || !pattern.contains('.') || matches_column(pattern, column.name)) return false;
   return std::ranges::any_of(words_of(column.type), [&](std::string_view word) {
-    const bool names_elements = column.type.contains("Tuple(") || column.type.contains("JSON(");
-    return names_elements && matches(pattern, fmt::format("{}.{}", column.name, word));
+    return matches(pattern, fmt::format("{}.{}", column.name, word));
   });
 }
 
