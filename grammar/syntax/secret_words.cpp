@@ -136,7 +136,8 @@ class SecretGuesser {
 
   void note_definition(size_t at) {
     const bool names_method = is_any(at + 1, {"BY", "WITH"}) || is_literal(at + 1) || text(at + 1).contains('_');
-    if ((is(at, "IDENTIFIED") && names_method) || (is(at, "PASSWORD") && is(at + 1, "FOR")))
+    if ((is(at, "IDENTIFIED") && names_method) || (is(at, "PASSWORD") && is(at + 1, "FOR")) ||
+        (place_.sets_credentials && !place_.in_collection && is_any(at, {"PASSWORD", "BY"}) && !is(at - 1, "USER")))
       place_.in_authentication = true;
     if (is(at, "COLLECTION") && is(at - 1, "NAMED")) place_.in_collection = place_.sets_credentials = true;
     if (is(at, "USER") && is_any(at - 1, {"CREATE", "ALTER", "REPLACE"})) place_.sets_credentials = true;

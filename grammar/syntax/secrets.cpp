@@ -24,6 +24,8 @@ using facts::unwrap;
 // Of a call that takes credentials, and of disk(). Any other named argument of theirs is taken for a secret.
 constexpr auto kAddressOptions = std::to_array<std::string_view>(
     {"url", "uri", "endpoint", "storage_account_url", "host", "hostname", "addresses_expr"});
+constexpr auto kCompressions = std::to_array<std::string_view>(
+    {"auto", "none", "gzip", "gz", "deflate", "brotli", "br", "xz", "lzma", "zstd", "zst", "lz4", "bz2", "snappy"});
 constexpr auto kOpenOptions = std::to_array<std::string_view>({"port",
                                                                "user",
                                                                "username",
@@ -511,7 +513,11 @@ class SecretFinder {
     if (!is_format_name(word)) return false;
     const auto is_plain = [this](Node argument) { return !spelling_of(argument).empty(); };
     const auto next = arguments | std::views::drop(at + 1) | std::views::take(3);
-    return word == "nosign" || std::ranges::count_if(next, is_plain) < 3;
+    if (word == "nosign" || next.empty()) return true;
+    const std::string after = spelling_of(next.front());
+    const bool can_follow =
+        as_named(next.front()) || after.contains(' ') || std::ranges::contains(kCompressions, after);
+    return can_follow && std::ranges::count_if(next, is_plain) < 3;
   }
 
   // A word is a named collection in the place of the address, and can be a sharding key in remote().

@@ -344,15 +344,20 @@ test("an error brings no secret of a stored definition, and no row's value, into
   assert.match(errors[3], /'scratch\.absent'.*UNKNOWN_TABLE/);
 });
 
-test('headers() in front, or a quoted function name, does not move a secret out of its place', async (t) => {
+test('no odd order or spelling of arguments moves a secret out of its place', async (t) => {
   const trail = newTrail();
   const gateway = await connect(t, { ...engine.official, ...trail.env });
   for (const call of [
     "url(headers('a' = 'b'), concat('http://u:', 'hunter2', '@host.invalid/'), 'CSV')",
     "url(`headers`('a' = 'b'), concat('http://u:', 'hunter2', '@host.invalid/'), 'CSV')",
     'postgresql(c, `equals`(password, hunter2))',
+    "s3('https://host.invalid/a', 'native', 'hunter2', 'CSV')",
+    "s3('https://host.invalid/a', 'native', 'hunter2')",
     "s3(extra_credentials(role_arn = 'r'), 'http://u:' || 'hunter2' || '@host.invalid/', 'id', 'hunter2')",
   ]) assert.match(await gateway.error('run_query', { query: `SELECT * FROM ${call}` }), /rule: /);
+  for (const query of ['CREATE USER u PASSWORD hunter2', 'CREATE USER u WITH PASSWORD "hunter2"', 'CREATE USER u IDENTIFED BY hunter2']) {
+    assert.match(await gateway.error('run_query', { query }), /Syntax error/);
+  }
   await gateway.client.close();
   assert.doesNotMatch(JSON.stringify(trail.records()), /hunter2/);
 });
