@@ -6,10 +6,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
 #include "common/text.h"
+#include "common/words.h"
 #include "gateway/gate/preview/reader.h"
 #include "gateway/gate/steps.h"
 #include "gateway/upstream/clickhouse/error_codes.h"
@@ -42,13 +44,15 @@ bool may_be_expression(std::string_view name) {
          (name.contains('.') && is_digits(name.substr(name.rfind('.') + 1)));
 }
 
-// ClickHouse names a key's expression without quoting the columns in it, as in toDate(event time).
-bool is_call_on(std::string_view name, const Names& columns) {
-  const size_t open = name.find('(');
-  if (open == std::string_view::npos || name.substr(0, open).contains(' ') || !name.ends_with(')')) return false;
-  std::string arguments(name.substr(open));
-  std::ranges::replace_if(arguments, [](char c) { return c == '(' || c == ')'; }, ',');
-  return std::ranges::any_of(split_list(arguments), [&](const std::string& piece) { return columns.contains(piece); });
+// ClickHouse does not quote every column in an expression's name, so this goes by the text and not by a parse.
+bool has_operator_on(std::string_view name, const Names& columns) {
+  constexpr std::array kOperators{" + ", " - ", " * ", " / ", " % ", " = ", " != ", " < ", " > ", " <= ", " >= "};
+  if (std::ranges::none_of(kOperators, [&](const char* sign) { return name.contains(sign); })) return false;
+  std::string words(name);
+  std::ranges::replace_if(words, [](char c) { return c == '(' || c == ')' || c == ','; }, ' ');
+  return std::ranges::any_of(split_list(words, ' '), [&](const std::string& word) {
+    return columns.contains(word) || starts_with_a_column(word, columns);
+  });
 }
 
 // The first name that is an expression on the table's columns, or else an empty one. After a rename, an older name can
@@ -59,16 +63,32 @@ std::string find_expression(const std::vector<std::string>& names, const Names& 
   for (const std::string_view name : all_names) {
     if (!may_be_expression(name)) continue;
     if (reader.budget().spent()) break;  // The gate then refuses the statement for that.
-    const bool is_new = !present.contains(name);
-    const Names& columns = is_new ? all_names : added;
-    if (is_call_on(name, columns)) return std::string(name);
-    const auto expression = grammar::reads::parse_expression(name);
-    if (!expression) continue;
+    const Names& columns = present.contains(name) ? added : all_names;
     const auto is_read = [&](const grammar::reads::Name& read) {
-      return columns.contains(read.parts.front()) || columns.contains(join(read.parts, "."));
+      return starts_with_a_column(join(read.parts, ".") + ".", columns);
     };
-    const bool is_constant = expression->names.empty() && !expression->functions.empty();
-    if ((is_new && is_constant) || std::ranges::any_of(expression->names, is_read)) return std::string(name);
+    const auto expression = grammar::reads::parse_expression(name);
+    if (has_operator_on(name, columns) || (expression && std::ranges::any_of(expression->names, is_read)))
+      return std::string(name);
+  }
+  return "";
+}
+
+// The first new name that holds a call of one of the server's functions, or else an empty one. Its arguments are not
+// looked at, as the columns among them can be spelt in any way.
+std::expected<std::string, clickhouse::Error> find_call(const preview::Reader& reader,
+                                                        const std::vector<std::string>& names, const Names& present) {
+  if (std::ranges::none_of(names, [](const std::string& name) { return name.contains('('); })) return "";
+  const preview::Answer rows = reader.run_own("SELECT lower(name) FROM system.functions");
+  if (!rows) return std::unexpected(rows.error());
+  Names functions;
+  for (const preview::Row& row : *rows) functions.insert(row.at(0));
+  for (const std::string& name : names) {
+    const std::string lower = present.contains(name) ? "" : to_lower(name);
+    for (const std::string_view word : words_of(lower)) {
+      const auto end = static_cast<size_t>(word.end() - std::string_view(lower).begin());
+      if (lower[end] == '(' && functions.contains(word)) return name;
+    }
   }
   return "";
 }
@@ -103,7 +123,10 @@ Checked check_column_names(StatementCall& current) {
       current.judgement.decision.if_executed.verdict == policy::Verdict::Deny) {
     return std::nullopt;
   }
-  std::vector<std::string> names = grammar::outline(statement.forward).value_or(grammar::Outline()).new_column_names;
+  std::optional<grammar::Outline> outline = grammar::outline(statement.forward);
+  if (!outline)
+    return obstruct_execution(current, Refusal{policy::Rule::Rewrite, "Its new columns could not be read."});
+  std::vector<std::string> names = std::move(outline->new_column_names);
   const bool renames =
       std::ranges::contains(statement.changes, grammar::Change::Kind::RenameColumn, &grammar::Change::kind);
   std::erase_if(names, [renames](const std::string& name) {
@@ -129,8 +152,12 @@ Checked check_column_names(StatementCall& current) {
                 fmt::format("{} {}. Choose another name. This one needs admin mode with CLICKHOUSE_ALLOW_DELETE.",
                             policy::shown(name), why)});
   };
-  if (const std::string name = find_expression(names, present, all_names, reader); !name.empty())
-    return refuse(name, "reads as an expression, and a column of that name can take its place in a TTL or a key");
+  auto expression = find_call(reader, names, present);
+  if (!expression) return obstruct_execution(current, std::move(expression.error()));
+  if (expression->empty()) expression = find_expression(names, present, all_names, reader);
+  if (!expression->empty())
+    return refuse(*expression,
+                  "reads as an expression, and a column of that name can take its place in a TTL or a key");
   auto taken = find_subcolumn(reader, *table, names, present, all_names, renames);
   if (!taken) return obstruct_execution(current, std::move(taken.error()));
   if (taken->empty()) return std::nullopt;
