@@ -185,10 +185,10 @@ std::set<Dependencies::Key> Dependencies::with_all_beneath(const TableName& tabl
   return seen;
 }
 
-bool Dependencies::leads_to_totals(const TableName& table) const {
-  return std::ranges::any_of(with_all_beneath(table), [this](const Key& key) {
+bool Dependencies::leads_to(const TableName& table, bool Definition::* property) const {
+  return std::ranges::any_of(with_all_beneath(table), [&](const Key& key) {
     const auto& info = entries_.at(key).info;
-    return info && info->definition.has_totals;
+    return info && info->definition.*property;
   });
 }
 

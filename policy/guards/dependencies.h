@@ -47,8 +47,8 @@ class Dependencies {
   Objection check_new_columns(const std::vector<TableName>& tables);
   // For a table or dictionary in a function's argument, which ClickHouse can find where the gateway cannot.
   Objection check_listed(const TableName& table) const;
-  // Whether its definition has WITH TOTALS, or that of any table beneath it, open or not.
-  bool leads_to_totals(const TableName& table) const;
+  // Whether its definition has that property, or that of any table beneath it, open or not.
+  bool leads_to(const TableName& table, bool Definition::* property) const;
 
  private:
   using Key = std::pair<std::string, std::string>;

@@ -387,6 +387,10 @@ class Guarding {
       if (Objection objection = check_captured_masks(tables_.masked_columns(), usage_.with_aliases(), usage_.names()))
         return objection;
       if (Objection objection = check_printed_subqueries(root_, tables_.function_names())) return objection;
+      if (tables_.rules_run_query()) {
+        if (Objection objection = check_shared_subqueries(root_, tables_.has_unguarded_scalar_subquery(statement_)))
+          return objection;
+      }
     }
     std::set<std::string> names = tables_.function_names();
     std::set<std::string> called = names;

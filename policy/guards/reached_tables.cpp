@@ -152,7 +152,7 @@ std::expected<const ReachedTables::Table*, Refusal> ReachedTables::table_for(con
     table.info = dependencies_->find(name);
     if (!table.info)
       return std::unexpected(Refusal{Rule::GuardedTable, "There is no table " + shown_table(object) + "."});
-    if (filters_rows(policy_, name.database, name.name) && dependencies_->leads_to_totals(name)) {
+    if (filters_rows(policy_, name.database, name.name) && dependencies_->leads_to(name, &Definition::has_totals)) {
       return std::unexpected(
           about_rule(name, "filters a view that uses WITH TOTALS, and no filter applies to the row of totals"));
     }
@@ -249,6 +249,15 @@ bool ReachedTables::rules_run_query() const {
     const VisibleTable& visible = entry.second.visible;
     return visible.runs_query || std::ranges::any_of(visible.functions, is_sql_function);
   });
+}
+
+bool ReachedTables::has_unguarded_scalar_subquery(const grammar::Statement& statement) const {
+  const auto has_one = [this](const grammar::Object& table) {
+    return exists(table) && !needs_guard(table) &&
+           dependencies_->leads_to({table.database, table.name}, &Definition::has_scalar_subquery);
+  };
+  return std::ranges::any_of(statement.objects, has_one) ||
+         std::ranges::any_of(statement.ambiguous_names, has_one, &grammar::AmbiguousName::table);
 }
 
 std::vector<std::string> describe(const Guard& guard) {

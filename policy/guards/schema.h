@@ -40,6 +40,7 @@ struct Definition {
   bool columns_read_tables = false;     // As an ALIAS with dictGet() does.
   bool reads_default_database = false;  // That of whoever reads it, as merge('^a') does.
   bool has_totals = false;
+  bool has_scalar_subquery = false;
   bool is_plain_select = false;  // A view that only selects bare columns, or `*`, from one table.
 };
 

@@ -101,6 +101,18 @@ test("a pattern of columns that fits a Tuple's element closes the table", async 
   assert.deepEqual(await rowsOf(await open(t, rule('shop.forms', 'hide = ["*.ssn", "p"]')), 'SELECT * FROM forms'), []);
 });
 
+test("under the old analyzer, no subquery that differs from a rule's by an alias stands in for it", async (t) => {
+  const own = "SELECT max(t) FROM shop.owners WHERE equals(usr, 'a' AS usr)";
+  await engine.sql(`CREATE VIEW shop.lookalike AS WITH 0 AS q SELECT (${own}) AS a`);
+  t.after(() => engine.sql('DROP VIEW shop.lookalike'));
+  const gateway = await open(t, rule('shop.wide', `rows = "tenant = (SELECT max(t) FROM shop.owners WHERE usr = 'a')"`), 'old');
+  for (const first of [`(WITH 0 SELECT (${own}))`, '(SELECT a FROM lookalike)']) {
+    assert.match(await gateway.error('query', { sql: `SELECT ${first} AS x, (SELECT groupArray(note) FROM wide) AS y` }), /the result of another/);
+  }
+  const ordinary = 'SELECT note, (SELECT count() FROM owners) AS n FROM wide WHERE tenant IN (SELECT o.t AS name FROM owners AS o)';
+  assert.deepEqual(await rowsOf(gateway, ordinary), [['1', 2]]);
+});
+
 test("a pattern opens only what passes a table's rows and columns on", async (t) => {
   for (const lines of [`${ofTenant}\nmask = { email = "redact" }`, ofTenant]) {
     const gateway = await open(t, rule('p.*', lines));
