@@ -20,6 +20,6 @@ PinnedSettings pins_for(const grammar::Statement& statement, const Policy& polic
 
 // The pins that some supported releases do not have.
 constexpr auto kNewerPins = std::to_array<std::string_view>(
-    {"implicit_select", "implicit_table_at_top_level", "enable_scopes_for_with_statement"});
+    {"implicit_select", "implicit_table_at_top_level", "enable_scopes_for_with_statement", "s3_path_filter_limit"});
 
 }  // namespace chgate::policy

@@ -40,8 +40,13 @@ test('a URL prefix opens what is under it, and no redirect leads out of it', asy
   const insert = `INSERT INTO FUNCTION null('a String') SELECT * FROM url('${base}/open/a.values', auto, 'a String') FORMAT CSV`;
   assert.match(await writer.error('execute', { sql: insert }), /Interpreting expressions is disabled/);
   await gateway.error('query', { sql: `SELECT * FROM s3('${base}/open/bucket.csv', NOSIGN, CSV, 'a String')` });
+  const elsewhere = "WHERE _path = 'open/../closed/a.csv'";
+  await gateway.call('query', { sql: `SELECT * FROM s3('${base}/open/**', NOSIGN, CSV, 'a String') ${elsewhere}` });
+  await writer.json('execute', { sql: `CREATE TABLE stored (a String) ENGINE = S3('${base}/open/**', NOSIGN, CSV)` });
+  await writer.call('query', { sql: `SELECT * FROM stored ${elsewhere}` });
+  assert.deepEqual(asked.filter((path) => path.includes('closed')), []);
   assert.ok(asked.includes('/open/bucket.csv'));
-  assert.deepEqual(asked.filter((path) => !path.startsWith('/open/')), []);
+  assert.deepEqual(asked.filter((path) => !/^\/open[/?]/.test(path)), []);
 });
 
 test('a file root opens what is under it, and no link, glob or content leads out of it', async (t) => {
