@@ -84,7 +84,40 @@ Objection ReachedTables::check_changes(const grammar::Statement& statement) {
     if (Objection objection = dependencies_->check_change({model.database, model.name}, true)) return objection;
   }
   const std::vector<TableName> reshaped = with_new_columns(statement);
-  return reshaped.empty() ? std::nullopt : dependencies_->check_new_columns(reshaped);
+  if (reshaped.empty()) return std::nullopt;
+  if (Objection objection = dependencies_->check_new_columns(reshaped)) return objection;
+  return check_opened_names(statement, reshaped);
+}
+
+// A rule opens what the operator defined. The caller's definition under that name would stay open, whatever it later
+// comes to read.
+Objection ReachedTables::check_opened_names(const grammar::Statement& statement,
+                                            const std::vector<TableName>& defined) const {
+  const auto is_opened = [this](const TableName& table) {
+    return std::ranges::any_of(policy_.table_rules, [&](const TableRule& rule) {
+      return rule.match.database == table.database && !restricts(rule) &&
+             (table.name.empty() || matches(rule.match.name, table.name));
+    });
+  };
+  const auto opened = std::ranges::find_if(defined, is_opened);
+  if (opened == defined.end()) return std::nullopt;
+  using enum grammar::TableReference::Position;
+  const auto leads_on = [&](const grammar::TableReference& reference) {
+    if (reference.position != Target) return reference.stored || reference.position == Argument;
+    // A table that is renamed, or whose engine is copied, brings its definition along.
+    const TableName name{reference.table.database, reference.table.name};
+    const auto info =
+        name == *opened && statement.kind.verb == grammar::Verb::Alter ? nullptr : dependencies_->find(name);
+    return info &&
+           (!info->definition.tables.empty() || !info->definition.patterns.empty() || !info->definition.understood);
+  };
+  if (!opened->name.empty() && statement.table_patterns.empty() && std::ranges::none_of(statement.references, leads_on))
+    return std::nullopt;
+  return Refusal{
+      Rule::GuardedTable,
+      fmt::format("A rule of your role opens the name {}, so you cannot give it to something that reads "
+                  "other tables. Choose another name.",
+                  opened->name.empty() ? shown(opened->database) : shown_table({opened->database, opened->name}))};
 }
 
 // The names that may have other columns after the statement than before it.

@@ -58,6 +58,7 @@ class ReachedTables {
 
  private:
   Objection check_changes(const grammar::Statement& statement);
+  Objection check_opened_names(const grammar::Statement& statement, const std::vector<TableName>& defined) const;
   std::vector<TableName> with_new_columns(const grammar::Statement& statement) const;
   std::expected<std::vector<TableName>, Refusal> tables_to_check(const grammar::Statement& statement) const;
   void note(const TableName& name, bool is_system, const Table& table);

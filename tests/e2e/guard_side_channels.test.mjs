@@ -481,6 +481,16 @@ test('a table that a rule opens cannot be made to show more, or to write to a gu
   for (const sql of ['DROP INDEX i ON ids_buffer', 'CREATE TABLE scratch.target AS ids_buffer', 'RENAME TABLE ids_buffer TO scratch.target']) {
     assert.match(await admin.error('execute', { sql }), /cannot be changed/, sql);
   }
+  // Each would stay open when a view on a guarded table gets the name that it reads.
+  await admin.json('execute', { sql: 'CREATE VIEW scratch.waiting AS SELECT id FROM orders' });
+  await admin.json('execute', { sql: "CREATE TABLE scratch.matching (id UInt32) ENGINE = Merge(shop, '^v_')" });
+  for (const sql of [
+    "CREATE TABLE ids_new (id UInt32) ENGINE = Merge(shop, '^v_')",
+    'CREATE VIEW ids_new (id UInt32) AS SELECT id FROM shop.later',
+    'CREATE TABLE ids_new AS scratch.matching',
+    'RENAME TABLE scratch.waiting TO shop.ids_new',
+  ]) assert.match(await admin.error('execute', { sql }), /opens the name shop\.ids_new/, sql);
+  await admin.json('execute', { sql: 'CREATE TABLE ids_new ENGINE = Memory AS SELECT id FROM scratch.waiting' });
   for (const sql of ['INSERT INTO ids_own VALUES (9)', 'ALTER TABLE ids_own ADD COLUMN n UInt8']) await gateway.json('execute', { sql });
 });
 
