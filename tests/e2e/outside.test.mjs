@@ -40,12 +40,15 @@ test('a URL prefix opens what is under it, and no redirect leads out of it', asy
   const insert = `INSERT INTO FUNCTION null('a String') SELECT * FROM url('${base}/open/a.values', auto, 'a String') FORMAT CSV`;
   assert.match(await writer.error('execute', { sql: insert }), /Interpreting expressions is disabled/);
   await gateway.error('query', { sql: `SELECT * FROM s3('${base}/open/bucket.csv', NOSIGN, CSV, 'a String')` });
+  assert.ok(asked.includes('/open/bucket.csv'));
+  assert.deepEqual(asked.filter((path) => !path.startsWith('/open/')), []);
+
   const elsewhere = "WHERE _path = 'open/../closed/a.csv'";
   await gateway.call('query', { sql: `SELECT * FROM s3('${base}/open/**', NOSIGN, CSV, 'a String') ${elsewhere}` });
   await writer.json('execute', { sql: `CREATE TABLE stored (a String) ENGINE = S3('${base}/open/**', NOSIGN, CSV)` });
   await writer.call('query', { sql: `SELECT * FROM stored ${elsewhere}` });
   assert.deepEqual(asked.filter((path) => path.includes('closed')), []);
-  assert.ok(asked.includes('/open/bucket.csv'));
+  // A wildcard also lists the bucket.
   assert.deepEqual(asked.filter((path) => !/^\/open[/?]/.test(path)), []);
 });
 
