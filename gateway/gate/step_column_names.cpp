@@ -32,6 +32,10 @@ bool starts_with_a_column(std::string_view name, const Names& columns) {
   return false;
 }
 
+bool is_column_or_part(std::string_view name, const Names& columns) {
+  return columns.contains(name) || starts_with_a_column(name, columns);
+}
+
 // As in `items.size0`, which a Nested column has too, though the catalogue lists only its members.
 bool names_array_sizes(std::string_view name) {
   const size_t last_part = name.rfind(".size");
@@ -50,9 +54,8 @@ bool has_operator_on(std::string_view name, const Names& columns) {
   if (std::ranges::none_of(kOperators, [&](const char* sign) { return name.contains(sign); })) return false;
   std::string words(name);
   std::ranges::replace_if(words, [](char c) { return c == '(' || c == ')' || c == ','; }, ' ');
-  return std::ranges::any_of(split_list(words, ' '), [&](const std::string& word) {
-    return columns.contains(word) || starts_with_a_column(word, columns);
-  });
+  return std::ranges::any_of(split_list(words, ' '),
+                             [&](const std::string& word) { return is_column_or_part(word, columns); });
 }
 
 // The first name that is an expression on the table's columns, or else an empty one. After a rename, an older name can
@@ -65,7 +68,7 @@ std::string find_expression(const std::vector<std::string>& names, const Names& 
     if (reader.budget().spent()) break;  // The gate then refuses the statement for that.
     const Names& columns = present.contains(name) ? added : all_names;
     const auto is_read = [&](const grammar::reads::Name& read) {
-      return starts_with_a_column(join(read.parts, ".") + ".", columns);
+      return is_column_or_part(join(read.parts, "."), columns);
     };
     const auto expression = grammar::reads::parse_expression(name);
     if (has_operator_on(name, columns) || (expression && std::ranges::any_of(expression->names, is_read)))

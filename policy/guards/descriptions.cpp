@@ -106,8 +106,6 @@ std::string show_create_sql(const TableInfo& table, const VisibleTable& visible)
   return fmt::format("SELECT {} AS statement", grammar::quote_string(text));
 }
 
-bool reads_tables(const Definition& definition) { return !definition.tables.empty() || !definition.patterns.empty(); }
-
 }  // namespace
 
 std::expected<std::optional<grammar::Edit>, Refusal> description_edit(grammar::syntax::Node root,
@@ -118,7 +116,7 @@ std::expected<std::optional<grammar::Edit>, Refusal> description_edit(grammar::s
   const grammar::Span whole = grammar::reads::span_of(*root.first_child());
   const grammar::syntax::Node body = *root.first_child()->first_child();
   // The definition of a view can name another table's hidden columns.
-  const bool hides = table.hides_names || (reads_tables(info.definition) && !passes_rows_on(info.engine));
+  const bool hides = table.hides_names || (info.definition.reads_tables() && !passes_rows_on(info.engine));
   if (!hides && (body.rule() == Part::ShowCreate || table.visible.masks.empty())) return std::nullopt;
   if (body.rule() == Part::ShowCreate) return grammar::Edit{whole, show_create_sql(info, table.visible)};
   if (body.rule() != Part::ShowColumns) return grammar::Edit{whole, describe_sql(info, table.visible)};
@@ -135,7 +133,7 @@ std::expected<std::optional<grammar::Edit>, Refusal> description_edit(grammar::s
 }
 
 bool reads_hidden_things(const Definition& definition, const Policy& policy) {
-  if (!reads_tables(definition)) return false;
+  if (!definition.reads_tables()) return false;
   const auto is_hidden = [&](const TableName& table) {
     return check_visible({table.database, table.name}, policy).has_value();
   };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include "common/text.h"
 #include "policy/decide.h"
@@ -76,11 +75,10 @@ Objection ReachedTables::check_changes(const grammar::Statement& statement) {
     if (table.access != grammar::Access::Write || !exists(table)) continue;
     if (Objection objection = dependencies_->check_change({table.database, table.name}, only_inserts)) return objection;
   }
-  for (const auto& reference : verb == Verb::Create || verb == Verb::Attach
-                                   ? std::span(statement.references)
-                                   : std::span<const grammar::TableReference>()) {
+  const bool creates = verb == Verb::Create || verb == Verb::Attach;
+  for (const grammar::TableReference& reference : statement.references) {
     const grammar::Object& model = reference.table;
-    if (reference.position != grammar::TableReference::Position::Target || !exists(model)) continue;
+    if (!creates || reference.position != grammar::TableReference::Position::Target || !exists(model)) continue;
     if (Objection objection = dependencies_->check_change({model.database, model.name}, true)) return objection;
   }
   const std::vector<TableName> reshaped = with_new_columns(statement);
@@ -106,10 +104,9 @@ Objection ReachedTables::check_opened_names(const grammar::Statement& statement,
     if (reference.position != Target) return reference.stored || reference.position == Argument;
     // A table that is renamed, or whose engine is copied, brings its definition along.
     const TableName name{reference.table.database, reference.table.name};
-    const auto info =
-        name == *opened && statement.kind.verb == grammar::Verb::Alter ? nullptr : dependencies_->find(name);
-    return info &&
-           (!info->definition.tables.empty() || !info->definition.patterns.empty() || !info->definition.understood);
+    if (name == *opened && statement.kind.verb == grammar::Verb::Alter) return false;
+    const auto info = dependencies_->find(name);
+    return info && (info->definition.reads_tables() || !info->definition.understood);
   };
   if (!opened->name.empty() && statement.table_patterns.empty() && std::ranges::none_of(statement.references, leads_on))
     return std::nullopt;

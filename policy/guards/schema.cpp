@@ -150,7 +150,7 @@ Definition read_definition(const std::string& sql, const std::string& database, 
   for (const grammar::TablePattern& pattern : statement->table_patterns) {
     definition.patterns.push_back({pattern.database, pattern.pattern});
   }
-  const bool reads = !definition.tables.empty() || !definition.possible_tables.empty() || !definition.patterns.empty();
+  const bool reads = definition.reads_tables() || !definition.possible_tables.empty();
   definition.columns_read_tables = reads && columns_read_tables(Node(*tree));
   return definition;
 }

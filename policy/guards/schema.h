@@ -42,6 +42,8 @@ struct Definition {
   bool has_totals = false;
   bool has_scalar_subquery = false;
   bool is_plain_select = false;  // A view that only selects bare columns, or `*`, from one table.
+
+  bool reads_tables() const { return !tables.empty() || !patterns.empty(); }
 };
 
 // `database` is that of the object, or empty for a SQL function.

@@ -17,8 +17,6 @@ namespace {
 
 using policy::TableName;
 
-// ClickHouse's error codes.
-
 // Bounds the catalogue's work and the notices' length.
 constexpr size_t kMaxTablesLookedAt = 50;
 constexpr size_t kMaxTablesNamed = 5;
