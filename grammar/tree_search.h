@@ -2,6 +2,8 @@
 
 // Small ways to find things in a parse tree.
 
+#include <algorithm>
+#include <array>
 #include <string>
 #include <vector>
 
@@ -16,6 +18,22 @@ inline std::vector<syntax::Node> all_of(const syntax::Tree& tree, syntax::Rule r
     if (tree.nodes[index].rule == rule) nodes.emplace_back(tree, index);
   }
   return nodes;
+}
+
+// The outermost subqueries that give one value.
+inline std::vector<syntax::Node> scalar_subqueries(syntax::Node root) {
+  using syntax::Rule;
+  constexpr std::array kTakeRows{Rule::TableExpression, Rule::CommonTable, Rule::Query, Rule::InOperand};
+  std::vector<syntax::Node> found;
+  for (std::vector pending{root}; !pending.empty();) {
+    const syntax::Node node = pending.back();
+    pending.pop_back();
+    for (const syntax::Node child : node.children()) {
+      const bool is_scalar = child.rule() == Rule::Subquery && !std::ranges::contains(kTakeRows, node.rule());
+      (is_scalar ? found : pending).push_back(child);
+    }
+  }
+  return found;
 }
 
 // The node whose rule tells the kind of statement.

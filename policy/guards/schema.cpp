@@ -10,7 +10,7 @@
 #include "grammar/reads/nodes.h"
 #include "grammar/statement.h"
 #include "grammar/syntax/tree.h"
-#include "policy/guards/side_channels.h"
+#include "grammar/tree_search.h"
 #include "policy/setting_lists.h"
 
 namespace chgate::policy::guards {
@@ -132,7 +132,7 @@ Definition read_definition(const std::string& sql, const std::string& database, 
                         .columns = declared_columns(Node(*tree)),
                         .reads_default_database = !database.empty() && reads_default_database(sql, *statement),
                         .has_totals = statement->has_totals,
-                        .has_scalar_subquery = !scalar_subqueries(Node(*tree)).empty(),
+                        .has_scalar_subquery = !grammar::scalar_subqueries(Node(*tree)).empty(),
                         .is_plain_select = is_plain_select(Node(*tree))};
   const auto add = [&](const grammar::Object& object) {
     const bool is_itself = object.database == database && object.name == name;

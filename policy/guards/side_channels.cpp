@@ -7,6 +7,7 @@
 
 #include "common/text.h"
 #include "grammar/facts/names.h"
+#include "grammar/tree_search.h"
 #include "policy/decide.h"
 #include "policy/guards/guard.h"
 #include "policy/guards/rules.h"
@@ -120,26 +121,11 @@ bool may_print_subquery(grammar::syntax::Node node, bool printed) {
 
 }  // namespace
 
-std::vector<grammar::syntax::Node> scalar_subqueries(grammar::syntax::Node root) {
-  using Part = grammar::syntax::Rule;
-  constexpr std::array kTakeRows{Part::TableExpression, Part::CommonTable, Part::Query, Part::InOperand};
-  std::vector<grammar::syntax::Node> found;
-  for (std::vector pending{root}; !pending.empty();) {
-    const grammar::syntax::Node node = pending.back();
-    pending.pop_back();
-    for (const grammar::syntax::Node child : node.children()) {
-      const bool is_scalar = child.rule() == Part::Subquery && !std::ranges::contains(kTakeRows, node.rule());
-      (is_scalar ? found : pending).push_back(child);
-    }
-  }
-  return found;
-}
-
 Objection check_shared_subqueries(grammar::syntax::Node root, bool in_other_definitions) {
   const auto has_alias = [](grammar::syntax::Node subquery) {
     return grammar::facts::contains(subquery, grammar::syntax::Rule::Alias);
   };
-  if (!in_other_definitions && std::ranges::none_of(scalar_subqueries(root), has_alias)) return std::nullopt;
+  if (!in_other_definitions && std::ranges::none_of(grammar::scalar_subqueries(root), has_alias)) return std::nullopt;
   return Refusal{
       Rule::GuardedTable,
       "This reads a guarded table, and the server's old analyzer could give a rule's subquery the result of "

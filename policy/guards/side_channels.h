@@ -32,9 +32,6 @@ Objection check_captured_masks(const std::vector<std::string>& masked,
                                const std::set<std::string, std::less<>>& with_aliases,
                                const std::set<std::string, std::less<>>& names);
 
-// The outermost subqueries that give one value.
-std::vector<grammar::syntax::Node> scalar_subqueries(grammar::syntax::Node root);
-
 // The old analyzer runs a scalar subquery once for all that look alike, and does not look at their aliases. So one of
 // the caller's, or one in the definition of an unguarded table that is read too, could stand in for a rule's.
 Objection check_shared_subqueries(grammar::syntax::Node root, bool in_other_definitions);

@@ -24,6 +24,7 @@ constexpr int kTooManyBytes = 307;
 constexpr int kMutationFailed = 341;
 constexpr int kDialectDisabled = 344;
 constexpr int kThrowIf = 395;
+constexpr int kTooManyRowsOrBytes = 396;  // Of the result.
 constexpr int kSettingConstraintViolation = 452;
 constexpr int kAccessDenied = 497;
 

@@ -50,7 +50,7 @@ std::expected<Profile, Error> learn_first_settings(Call& call) {
     plan.parameters.emplace("dialect", "clickhouse");
     values = call.constants(expressions, plan);
   }
-  if (!values && values.error().code == kResultTooLarge) {
+  if (!values && values.error().code == kTooManyRowsOrBytes) {
     obstacles["max_result_bytes"] = "1";
     plan.parameters.emplace("max_result_bytes", "0");
     values = call.constants(expressions, plan);

@@ -38,9 +38,6 @@ constexpr auto kLimits = std::to_array<Limit>({
     {"max_bytes_to_transfer", "transfer_overflow_mode", Limit::Unit::Bytes},
 });
 
-// The error code of max_result_rows and max_result_bytes.
-constexpr int kResultTooLarge = 396;
-
 // Each of these leaves rows out as soon as it is on.
 constexpr auto kRowFilters =
     std::to_array<std::string_view>({"offset", "additional_result_filter", "filter", "skip_unavailable_shards"});

@@ -6,6 +6,7 @@
 
 #include "common/crypto.h"
 #include "common/text.h"
+#include "gateway/upstream/clickhouse/error_codes.h"
 #include "gateway/upstream/clickhouse/limits.h"
 
 namespace chgate::clickhouse {
@@ -99,7 +100,7 @@ class OwnQuery {
     for (int request = 1;; ++request) {
       Outcome page = send(page_sql(sql, size, whole.row_count), plan_for_rest(whole, sql != query_.sql),
                           request == 1 ? id : fmt::format("{}-page-{}", id, request));
-      if (!page && page.error().code == kResultTooLarge && size > 1) {
+      if (!page && page.error().code == kTooManyRowsOrBytes && size > 1) {
         size /= 2;
         continue;
       }
