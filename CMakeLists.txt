@@ -52,7 +52,7 @@ if(BUILD_TESTING)
   set_target_properties(parser_benchmark relay_benchmark PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
-# It links only with clang, as tools/fuzz builds it.
-chgate_program(parser_fuzzer tests/fuzz USES chgate_grammar)
-set_target_properties(parser_fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
-target_link_options(parser_fuzzer PRIVATE -fsanitize=fuzzer)
+# These link only with clang, as tools/fuzz builds them.
+chgate_program(parser_fuzzer tests/fuzz/parser USES chgate_grammar)
+chgate_program(rows_fuzzer tests/fuzz/rows USES chgate_gateway_upstream)
+set_target_properties(parser_fuzzer rows_fuzzer PROPERTIES EXCLUDE_FROM_ALL ON LINK_OPTIONS -fsanitize=fuzzer)

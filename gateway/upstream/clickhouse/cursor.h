@@ -6,6 +6,9 @@
 
 namespace chgate::clickhouse {
 
+// The most levels of a type or a value. Readers recurse, and a caller can choose the bytes of a Dynamic value.
+constexpr int kDeepestValue = 200;
+
 // Reads RowBinary's primitives. After the first stop every read gives zero, so that callers check only in loops.
 class Cursor {
  public:
@@ -13,7 +16,21 @@ class Cursor {
     None,
     Starved,    // The input ended.
     Full,       // The output passed its cap, or what is held beside it passed its allowance.
-    Unreadable  // The bytes are of a type that we cannot read.
+    Unreadable  // The bytes are of a type that we cannot read, or have too many levels.
+  };
+
+  // One level of a type or a value, for as long as it lives.
+  class Level {
+   public:
+    explicit Level(Cursor& input) : input_(input) {
+      if (++input_.depth_ > kDeepestValue) input_.stop(Stop::Unreadable);
+    }
+    Level(const Level&) = delete;
+    Level& operator=(const Level&) = delete;
+    ~Level() { --input_.depth_; }
+
+   private:
+    Cursor& input_;
   };
 
   explicit Cursor(std::string_view input) : rest_(input) {}
@@ -70,6 +87,7 @@ class Cursor {
   std::string_view rest_;
   Stop stop_ = Stop::None;
   size_t allowance_ = SIZE_MAX;
+  int depth_ = 0;
 };
 
 }  // namespace chgate::clickhouse

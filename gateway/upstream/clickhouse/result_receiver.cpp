@@ -93,7 +93,10 @@ std::optional<std::expected<Result, Error>> ResultReceiver::conclude(const Deliv
   if (was_cut || (whole && (rows_->state() == RowReader::State::Complete || rows_->state() == RowReader::State::Cut)))
     return take_result();
   if (rows_->state() == RowReader::State::Opaque || rows_->state() == RowReader::State::Unreadable) {
-    return server_error("The result holds a value of a type that chgate cannot read. Select it with toString().");
+    return server_error(
+        fmt::format("The result holds a value of a type that chgate cannot read, or with more than {} levels. Select "
+                    "it with toString().",
+                    kDeepestValue));
   }
   if (whole) return server_error("ClickHouse's answer ended within a row.");
   return std::nullopt;

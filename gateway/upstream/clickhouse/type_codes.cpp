@@ -55,7 +55,7 @@ Type unreadable(Cursor& input) {
 }
 
 Type named(Cursor& input, std::string_view name) {
-  auto type = parse_type(name);
+  auto type = plain_type(name);
   return type ? std::move(*type) : unreadable(input);
 }
 
@@ -111,6 +111,7 @@ Type read_simple_aggregate(Cursor& input) {
 }  // namespace
 
 Type read_type(Cursor& input) {
+  const Cursor::Level level(input);
   const uint8_t code = input.byte();
   if (code < kFirstTypes.size()) return named(input, kFirstTypes[code]);
   switch (static_cast<Code>(code)) {
@@ -169,7 +170,7 @@ Type read_type(Cursor& input) {
     case Code::SimpleAggregateFunction:
       return read_simple_aggregate(input);
     case Code::Nested:
-      return {.kind = Kind::Array, .parts = {read_parts(input, Kind::Tuple, input.varint(), true)}};
+      return array_of(read_parts(input, Kind::Tuple, input.varint(), true));
     case Code::Object:
       return read_object(input);
     case Code::BFloat16:

@@ -57,7 +57,17 @@ inline Type sorted_by_name(Type object) {
   return object;
 }
 
-// Nothing for a type whose values cannot be told apart, such as an AggregateFunction, or that is newer than this code.
+inline Type array_of(Type element) {
+  Type array{.kind = Type::Kind::Array};
+  array.parts.push_back(std::move(element));
+  return array;
+}
+
+// A type without arguments, such as UInt8 or Polygon.
+std::optional<Type> plain_type(std::string_view name);
+
+// Nothing for a type whose values cannot be told apart, such as an AggregateFunction, that has too many levels, or that
+// is newer than this code.
 std::optional<Type> parse_type(std::string_view name);
 
 // What finishes a state of this type, such as "quantilesMerge(0.5, 0.9)". Nothing if it is no AggregateFunction.

@@ -35,6 +35,7 @@ void ValueWriter::write_cell(const Type& type, size_t max_bytes) {
 }
 
 void ValueWriter::write(const Type& type) {
+  const Cursor::Level level(input_);
   if (!input_.ok()) return;
   switch (type.kind) {
     case Kind::Nothing:

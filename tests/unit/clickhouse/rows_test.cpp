@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <ranges>
+
 namespace chgate::clickhouse {
 namespace {
 
@@ -118,6 +120,32 @@ TEST(RowReader, RowsThatGrowFarBeyondTheirInputEndTheResultEarly) {
   const Result result = reader.take();
   EXPECT_EQ(result.row_count, 2);
   EXPECT_EQ(result.cut, Result::Cut::AtBytes);
+}
+
+std::string repeated(std::string_view text, size_t count) {
+  return std::views::repeat(text, count) | std::views::join | std::ranges::to<std::string>();
+}
+
+// ClickHouse hands a Dynamic value's bytes on as the caller gave them.
+TEST(RowReader, AValueWithTooManyLevelsIsNotRead) {
+  const auto state_after = [](const std::string& row) { return read_in_pieces(header("Dynamic") + row, 4096).state(); };
+  const std::string array_of_one_dynamic = "\x1e\x2b\0\1"s;
+  EXPECT_EQ(state_after(repeated(array_of_one_dynamic, 90) + "\1\7"), State::Complete);
+  EXPECT_EQ(state_after(repeated(array_of_one_dynamic, 100'000) + "\1\7"), State::Unreadable);
+  // Array, LowCardinality, Nested and Nullable.
+  for (const std::string code : {"\x1e", "\x26", "\x2f\1\1a", "\x23"})
+    EXPECT_EQ(state_after(repeated(code, 1'000'000) + "\1\7"), State::Unreadable);
+  EXPECT_EQ(state_after('\x2c' + counted("Ring") + '\0'), State::Complete);
+  EXPECT_EQ(state_after('\x2c' + counted("Array(Int8)") + '\0'), State::Unreadable);
+}
+
+TEST(RowReader, ATypeWithTooManyLevelsIsOpaque) {
+  const auto state_with = [](size_t levels) {
+    return RowReader({}, {{.name = "x", .type = repeated("Array(", levels - 1) + "Int8" + repeated(")", levels - 1)}})
+        .state();
+  };
+  EXPECT_EQ(state_with(200), State::Reading);
+  EXPECT_EQ(state_with(201), State::Opaque);
 }
 
 TEST(RowReader, AnUnknownZoneGivesUtcAndSaysSo) {
