@@ -101,8 +101,9 @@ class TableBuilder {
   }
 
  private:
+  // A base that is out of sight may be a view too.
   bool comes_from_view() const {
-    return table_.engine == "View" ||
+    return table_.engine == "View" || !knows_bases(table_, bases_) ||
            std::ranges::any_of(bases_, [](const auto& base) { return base->engine == "View"; });
   }
 
@@ -112,8 +113,7 @@ class TableBuilder {
       const auto found = std::ranges::find(base->columns, column.name, &ColumnInfo::name);
       return found != base->columns.end() && (found->may_be_computed || found->type != column.type);
     };
-    return !column.may_be_computed && !comes_from_view() && knows_bases(table_, bases_) &&
-           std::ranges::none_of(bases_, computes_it);
+    return !column.may_be_computed && !comes_from_view() && std::ranges::none_of(bases_, computes_it);
   }
 
   void add(const ColumnInfo& column, bool is_withheld) {

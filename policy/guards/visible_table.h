@@ -51,7 +51,7 @@ struct VisibleTable {
   std::vector<std::string> functions;   // That the operator's SQL calls.
   bool uses_attributes = false;
   bool can_sample = true;   // It withholds no column, or every sampling key is known to use none.
-  bool runs_query = false;  // The operator's SQL has a subquery, or the rows come from a view.
+  bool runs_query = false;  // The operator's SQL has a subquery, or the rows may come from a view.
   bool comes_from_view = false;
 
   const VisibleColumn* find(std::string_view name) const;

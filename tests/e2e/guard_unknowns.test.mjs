@@ -45,6 +45,8 @@ test('a Distributed table that withholds columns is closed while its local table
   assert.match(stdout, /shop.sums combines rows/);
   const filtered = await connect(t, envOf(rule('unseen', 'rows = "id = 1"')));
   assert.deepEqual(await rowsOf(filtered, 'SELECT id FROM unseen WHERE id < 5'), [[1]]);
+  // On the shard it could be a view, whose join the setting would change.
+  assert.match(await filtered.error('query', { sql: 'SELECT id FROM unseen SETTINGS join_use_nulls = 1' }), /join_use_nulls.*rule: guarded-table/s);
 });
 
 test('the old analyzer takes a guarded table in a GLOBAL JOIN', async (t) => {

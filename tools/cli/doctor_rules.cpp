@@ -138,7 +138,7 @@ class RuleReview {
     if (!guards::knows_bases(table, levels)) {
       const bool closes = guards::may_compute_unseen(table, levels, policy_);
       say(fmt::format("{} {}, as the table that holds its rows is out of sight. Create that table on this server too, "
-                      "where it can stay empty, and grant SHOW COLUMNS on it.",
+                      "with the same definition. It can stay empty. Grant SHOW COLUMNS on it.",
                       title_of(table.name), closes ? "is closed" : "gets no index for the caller's conditions"),
           closes);
     }
