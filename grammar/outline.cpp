@@ -120,6 +120,16 @@ std::string dotted_name(Node column) {
   return join(parts, ".");
 }
 
+// A Nested column becomes one column for each of its members.
+std::vector<std::string> stored_names(Node definition) {
+  std::vector<std::string> names{dotted_name(*definition.first_child())};
+  const std::optional<Node> type = definition.child(Rule::DataType);
+  if (!type || !equals_ignoring_case(type->value(), "Nested")) return names;
+  for (const Node member : type->children(Rule::DataType))
+    names.push_back(names.front() + "." + member.tree().value(member.first_token() - 1));
+  return names;
+}
+
 std::vector<Outline::Assignment> assignments_of(Node update) {
   std::vector<Outline::Assignment> assignments;
   for (const Node assignment : update.children(Rule::Assignment)) {
@@ -142,7 +152,7 @@ void read_commands(Node statement, Outline& outline) {
     if (rewrites_parts(command)) outline.rewriting_command = first_words(command);
     if (command.rule() == Rule::AlterUpdate) outline.updates.push_back(assignments_of(command));
     if (command.rule() == Rule::AddColumn)
-      outline.new_column_names.push_back(dotted_name(*command.child(Rule::ColumnDefinition)->first_child()));
+      outline.new_column_names.append_range(stored_names(*command.child(Rule::ColumnDefinition)));
     if (command.rule() == Rule::RenameColumn)
       outline.new_column_names.push_back(dotted_name(command.children(Rule::ColumnName).back()));
     if (command.rule() == Rule::MaterializeColumn)

@@ -38,6 +38,9 @@ void check_member_definition(Walker& walker, Node column, Node /*parent*/, const
   const bool has_members = type && equals_ignoring_case(type->value(), "Nested");
   if (is_computed && (has_members || (may_name_a_member(*column.first_child()) && (!type || is_array(*type)))))
     refuse_member(walker);
+  // ClickHouse takes the type from the default, and that can be Nested.
+  if (!type && given && column.child(Rule::ColumnTtl))
+    walker.findings().unscoped("a column with a default and a TTL could be a Nested one. Write its type");
 }
 
 // TTL ... GROUP BY ... SET

@@ -195,7 +195,8 @@ test("no new column takes the name of an expression, which could be a TTL's", as
   const gateway = await connect(t, { ...engine.tiered, ...policy, CLICKHOUSE_MODE: 'admin' });
   for (const command of ['ADD COLUMN `d + toIntervalYear(30)` Date', 'ADD COLUMN `plus(d, toIntervalYear(30))` Date', 'ADD COLUMN `toIntervalYear(30)` UInt8',
     'ADD COLUMN `id = 5` UInt8', 'RENAME COLUMN d TO e', 'ADD COLUMN "`@at`" Date', 'ADD COLUMN `toDate(@at)` Date', 'ADD COLUMN `t.1` Date',
-    'ADD COLUMN `case + 30` Date', 'ADD COLUMN `k.m.ts + 30` Date', 'ADD COLUMN `lower(Last, First)` String', 'ADD COLUMN `arraySort(n` Nested(`a)` UInt8)']) {
+    'ADD COLUMN `case + 30` Date', 'ADD COLUMN `k.m.ts + 30` Date', 'ADD COLUMN `lower(Last, First)` String', 'ADD COLUMN `arraySort(n` Nested(`a)` UInt8)',
+    'ADD COLUMN k Nested(x UInt8, `m.ts + 30` Date)']) {
     assert.match(await gateway.error('execute', { sql: `ALTER TABLE scratch.expiring ${command}` }), /reads as an expression.*rule: delete-flag/, command);
   }
   const ordinary = ['Amount (USD)', 'first name', 'x-ray', '2024-01', 'v.2', 'cost(€)'].map((name) => `ADD COLUMN \`${name}\` String`);
