@@ -55,4 +55,5 @@ endif()
 # These link only with clang, as tools/fuzz builds them.
 chgate_program(parser_fuzzer tests/fuzz/parser USES chgate_grammar)
 chgate_program(rows_fuzzer tests/fuzz/rows USES chgate_gateway_upstream)
-set_target_properties(parser_fuzzer rows_fuzzer PROPERTIES EXCLUDE_FROM_ALL ON LINK_OPTIONS -fsanitize=fuzzer)
+set_target_properties(parser_fuzzer rows_fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
+set_property(TARGET parser_fuzzer rows_fuzzer APPEND PROPERTY LINK_OPTIONS -fsanitize=fuzzer)
