@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "common/text.h"
 
 namespace chgate::grammar::syntax {
 namespace {
 
-// Each costs a search to the end of the text.
-constexpr size_t kMaxUnclosedHeredocs = 32;
+// Each heredoc that is never closed costs a search to the end. Together they may search the text this many times.
+constexpr size_t kMaxFailedSearches = 4;
 
 constexpr auto kLongSymbols =
     std::to_array<std::string_view>({"<=>", "<=", "<>", ">=", "!=", "==", "->", "::", "||", "@@", "\u2212"});
@@ -157,15 +158,16 @@ TokenKind Scanner::scan_dollar() {
   size_t length = 1;
   while (is_word_character(peek(length))) ++length;
   if (peek(length) == '$') {
-    if (unclosed_heredocs_ == kMaxUnclosedHeredocs) return bad("too many heredocs are never closed", text_.size());
+    if (searched_in_vain_ > kMaxFailedSearches * text_.size())
+      return bad("too many heredocs are never closed", text_.size());
     const std::string_view tag = text_.substr(position_, length + 1);
     const std::string_view rest = text_.substr(position_ + tag.size());
-    // The tag has no dollar sign inside, so this search is linear.
-    if (const size_t closing = rest.find(tag); closing != std::string_view::npos) {
-      position_ += closing + 2 * tag.size();
+    // find() would stop at every dollar sign.
+    if (const void* closing = memmem(rest.data(), rest.size(), tag.data(), tag.size())) {
+      position_ = static_cast<size_t>(static_cast<const char*>(closing) - text_.data()) + tag.size();
       return TokenKind::String;
     }
-    ++unclosed_heredocs_;
+    searched_in_vain_ += rest.size();
   }
   return length > 1 ? scan_word() : bad("a dollar sign starts no closed heredoc", position_ + 1);
 }

@@ -53,7 +53,7 @@ class Scanner {
   size_t position_;
   size_t gap_begin_ = 0;
   Token previous_;
-  size_t unclosed_heredocs_ = 0;
+  size_t searched_in_vain_ = 0;  // Bytes, for the ends of heredocs.
   std::string_view fault_;
 };
 

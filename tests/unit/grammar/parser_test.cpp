@@ -142,6 +142,8 @@ TEST(Errors, HaveALineAColumnAndACaret) {
 
 TEST(Errors, NameTheCause) {
   EXPECT_EQ(refusal("SELECT 'a"), "a string is never closed");
+  EXPECT_EQ(refusal("SELECT $a$, $b$, $c$, $d$, $e$, $f$ /*" + std::string(1000, '$') + "*/"),
+            "too many heredocs are never closed");
   EXPECT_EQ(refusal("SELECT (1"), "unexpected end of the statement");
   EXPECT_EQ(refusal("DELETE t"), "unexpected word, expected 'FROM'");
   EXPECT_EQ(refusal(" -- nothing"), "there is no statement");
