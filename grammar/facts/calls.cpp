@@ -81,6 +81,8 @@ void read_in_function(Walker& walker, Node arguments, const Place& place) {
   for (const Node argument : arguments.children()) {
     if (argument != arguments.first_child() || unwrap(argument).rule() == Rule::Asterisk) {
       walker.in_operands().read(argument, false, place);
+    } else {
+      walker.in_operands().read_left(argument, place);
     }
   }
 }

@@ -74,6 +74,21 @@ void InOperands::read(Node operand, bool seeks_string, const Place& place) {
   if (callee && callee->shape != Shape::Format) read_table_function(walker_, value, Access::Read, place);
 }
 
+// A name on the left that is no column is opened as a table before it is rejected. That gives no rows, but a database
+// that reads files as tables quotes them in its errors.
+void InOperands::read_left(Node operand, const Place& place) {
+  const std::optional<Node> name = bare_name(operand);
+  if (!name) return;
+  const std::optional<Path> path = read_path(*name, *place.parameters);
+  if (path && (path->size() > 2 || path->back().find_first_of("./:") == std::string::npos)) return;
+  const std::optional<Span> span = walker_.editable_span(*name);
+  if (!span) return walker_.findings().unscoped("inside data or a string, a name before IN can mean a file. Use has()");
+  // Both analyzers fold the `if`, so a result's columns keep their names. A table's constraints and keys do not.
+  const bool is_folded = place.storage != Storage::Expression;
+  walker_.add_edit({{span->begin, span->begin}, is_folded ? "if(1," : "identity(", Edit::Purpose::Qualify});
+  walker_.add_edit({{span->end, span->end}, is_folded ? ", `not a table`)" : ")", Edit::Purpose::Qualify});
+}
+
 void InOperands::prevent_folding(const Condition& condition) {
   if (!walker_.editable_span(condition.conditional)) {
     return walker_.findings().unscoped(

@@ -1,6 +1,6 @@
 #pragma once
 
-// The right side of IN. A name there can be a column, an alias, a CTE or a table, and which it is can depend on the
+// The sides of IN. A name on the right can be a column, an alias, a CTE or a table, and which it is can depend on the
 // schema, the analyzer and the release. Where the text cannot tell, the name is recorded as ambiguous, with an edit
 // under which it can only be a value.
 
@@ -30,6 +30,7 @@ class InOperands {
 
   // `seeks_string` says that a string or a parameter stands on the left.
   void read(Node operand, bool seeks_string, const Place& place);
+  void read_left(Node operand, const Place& place);
   const SourceNames& source_names(Node from);
   void finish();
 

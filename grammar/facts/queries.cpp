@@ -187,6 +187,17 @@ void read_qualifier(Walker& walker, Node node, Node /*parent*/, const Place& pla
   }
 }
 
+// ClickHouse's parser makes IN of `= ANY (...)` and `!= ALL (...)`.
+void read_left_of_in(Walker& walker, Node node, Node /*parent*/, const Place& place) {
+  std::optional<Node> left;
+  for (const Node part : node.children()) {
+    if (left && (part.rule() == Rule::InOperand || part.starts_with("ANY") || part.starts_with("SOME") ||
+                 part.starts_with("ALL")))
+      walker.in_operands().read_left(*left, place);
+    left = part;
+  }
+}
+
 void read_in_operand(Walker& walker, Node node, Node /*parent*/, const Place& place) {
   walker.in_operands().read(node, follows_a_string(node), place);
 }

@@ -64,6 +64,7 @@ consteval auto all_meanings() {
       {{Alias}, {Descent::None, check_alias}},
       {{ColumnReference}, {Descent::None, read_qualifier}},
       {{Asterisk}, {Descent::Children, read_qualifier}},
+      {{Expression}, {Descent::Children, read_left_of_in}},
       {{InOperand}, {Descent::Children, read_in_operand}},
 
       // Calls, whose arguments can be names, paths or SQL.
@@ -119,8 +120,8 @@ consteval auto all_meanings() {
         TruncateDatabase, ViewTarget, WorkloadLimit, WorkloadStatement},
        {Descent::Children}},
       // Expressions.g4
-      {{Array, CaseExpression, CastSuffix, Expression, FilterClause, Map, Member, OverClause, Parenthesized, QueryTail,
-        Subscript, TimeZoneSuffix, Variable, WindowDefinition, WindowFrame},
+      {{Array, CaseExpression, CastSuffix, FilterClause, Map, Member, OverClause, Parenthesized, QueryTail, Subscript,
+        TimeZoneSuffix, Variable, WindowDefinition, WindowFrame},
        {Descent::Children}},
       // Inserts.g4
       {{Assignment, DataFormat, Delete, InsertColumns, OpaqueData, Update, ValuesRow}, {Descent::Children}},

@@ -33,7 +33,7 @@ Handler walk_statement, walk_explain, walk_values, read_table_name, read_target,
 Handler check_member_definition, check_member_assignments;
 // queries.cpp
 Handler walk_query, walk_select, walk_subquery, walk_from, walk_apart_from_select, walk_aliased, walk_transformer,
-    check_alias, read_qualifier, read_in_operand;
+    check_alias, read_qualifier, read_left_of_in, read_in_operand;
 // calls.cpp
 Handler walk_call, walk_lambda, walk_table_function, read_engine;
 // sql_functions.cpp

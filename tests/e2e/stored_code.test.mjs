@@ -190,6 +190,17 @@ test('no new column takes the name of a subcolumn, whose column a merge would de
   for (const sql of [ordinary, ordinary]) await gateway.json('execute', { sql });
 });
 
+test('a name before IN opens no file of a hidden database, and is still a column', async (t) => {
+  const file = `default.\`${fileWith('FILESECRET text\n', 'secret.tskv')}\``;
+  const gateway = await connect(t, { ...engine.tiered, ...policy, CLICKHOUSE_MODE: 'admin' });
+  for (const condition of [`${file} IN (1)`, `(${file}) NOT IN (1)`, `in(${file}, 1)`, `${file} = ANY (SELECT 1)`, `${file} != ALL (SELECT 1)`]) {
+    await assert.rejects(engine.sql(`SELECT ${condition}`), /FILESECRET/);
+    assert.match(await gateway.error('query', { sql: `SELECT ${condition} SETTINGS max_threads = 1` }), /UNKNOWN_IDENTIFIER/);
+  }
+  await create('CREATE TABLE scratch.dotted (`a.b` UInt8, CONSTRAINT c CHECK `a.b` IN (1, 2)) ENGINE = MergeTree ORDER BY (`a.b` IN (1), `a.b`)', 'INSERT INTO scratch.dotted VALUES (1), (2)');
+  assert.deepEqual((await gateway.json('query', { sql: 'SELECT `a.b` IN (1) FROM scratch.dotted WHERE `a.b` IN (2)' })).data, [{ 'in(a.b, 1)': 0 }]);
+});
+
 test("no new column takes the name of an expression, which could be a TTL's", async (t) => {
   await engine.sql('CREATE TABLE scratch.expiring (id UInt8, d Date, `e + toIntervalYear(30)` Date, `@at` Date, t Tuple(a Date), `case` Date, `k.m` Tuple(ts Date)) ENGINE = MergeTree ORDER BY id TTL d + INTERVAL 30 YEAR');
   const gateway = await connect(t, { ...engine.tiered, ...policy, CLICKHOUSE_MODE: 'admin' });
