@@ -172,6 +172,19 @@ class TableBuilder {
       add("_sample_factor", row_column("_sample_factor"));
   }
 
+  // ARRAY JOIN needs the members of a Nested column to have equal lengths. An open member shows these anyway.
+  std::string default_of(const VisibleColumn& column) const {
+    const std::string value = fmt::format("materialize(defaultValueOfTypeName({}))", quote_string(column.type));
+    const std::string nested = column.name.substr(0, column.name.find('.') + 1);
+    if (nested.empty() || !column.type.starts_with("Array(")) return value;
+    const auto open = std::ranges::find_if(table_.columns, [&](const ColumnInfo& other) {
+      return other.name.starts_with(nested) && other.type.starts_with("Array(") && other.default_kind.empty() &&
+             !std::ranges::binary_search(visible_.withheld, other.name);
+    });
+    if (open == table_.columns.end()) return value;
+    return fmt::format("arrayResize({}, length({}))", value, input_name(open->name));
+  }
+
   void apply_mask(const Mask& mask, VisibleColumn& column) {
     const std::string_view type = stored_type(column.type);
     const std::string_view base = grammar::reads::base_type(type);
@@ -187,7 +200,7 @@ class TableBuilder {
         if (base.starts_with("FixedString(")) column.type = text_type;
         column.expression = base == "String" || base.starts_with("FixedString(")
                                 ? fmt::format("materialize(CAST('***', {}))", quote_string(column.type))
-                                : fmt::format("materialize(defaultValueOfTypeName({}))", quote_string(column.type));
+                                : default_of(column);
         return;
       case Mask::Kind::Hash:
         // ClickHouse hides the arguments of encrypt() when it logs a query that it could read, but not a keyed hash's.

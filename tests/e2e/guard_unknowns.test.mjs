@@ -49,6 +49,18 @@ test('a Distributed table that withholds columns is closed while its local table
   assert.match(await filtered.error('query', { sql: 'SELECT id FROM unseen SETTINGS join_use_nulls = 1' }), /join_use_nulls.*rule: guarded-table/s);
 });
 
+test('a redacted member of a Nested column is as long as the open ones', async (t) => {
+  await near.sql('CREATE TABLE shop.baskets (items Nested(sku String, tag LowCardinality(String), count UInt8)) ENGINE = MergeTree ORDER BY ()');
+  await near.sql("INSERT INTO shop.baskets VALUES (['SECRET', 'SECRET'], ['SECRET', 'SECRET'], [1, 2])");
+  for (const CLICKHOUSE_USER of ['default', 'old']) {
+    const some = await connect(t, { ...envOf(rule('baskets', 'mask = { "items.sku" = "redact", "items.tag" = "redact" }')), CLICKHOUSE_USER });
+    assert.deepEqual(await rowsOf(some, 'SELECT items.sku, items.tag, items.count FROM baskets ARRAY JOIN items'), [['', '', 1], ['', '', 2]]);
+    assert.deepEqual(await rowsOf(some, 'SELECT items.sku FROM baskets'), [[['', '']]]);
+  }
+  const all = await connect(t, envOf(rule('baskets', 'mask = { items = "redact" }')));
+  assert.deepEqual(await rowsOf(all, 'SELECT * FROM baskets'), [[[], [], []]]);
+});
+
 test('the old analyzer takes a guarded table in a GLOBAL JOIN', async (t) => {
   const gateway = await connect(t, { ...envOf(rule('seen', masked)), CLICKHOUSE_USER: 'old' });
   assert.deepEqual(await rowsOf(gateway, 'SELECT o.id, s.low FROM open AS o GLOBAL JOIN seen AS s ON o.id = s.id'), [[1, '***']]);
