@@ -125,13 +125,21 @@ bool is_listed_url(std::string_view url, const ExternalAccess& access, const Pol
   });
 }
 
+// With parallel replicas, any comma in url() starts another address. Text that has no scheme or path there only fails.
+bool has_address_after_comma(std::string_view url) {
+  return std::ranges::any_of(std::views::split(url, ',') | std::views::drop(1), [](auto part) {
+    const std::string_view piece = trim(std::string_view(part));
+    return piece.starts_with('/') || piece.substr(0, piece.find_first_of("?&=")).contains(':');
+  });
+}
+
 bool open_url(const ExternalAccess& access, const Policy& policy) {
   if (!access.location || has_odd_bytes(*access.location)) return false;
   const std::vector<std::string> urls = expand_braces(*access.location);
   // Beside braces, a comma starts a second address or choice. An object store's client decodes one first.
   const bool commas_split = access.location->contains('{');
   const auto is_open = [&](const std::string& url) {
-    return is_listed_url(url, access, policy) &&
+    return is_listed_url(url, access, policy) && !has_address_after_comma(url) &&
            !(commas_split && (url.contains(',') || to_lower(url).contains("%2c")));
   };
   // ClickHouse also lists what stands before the first brace, and writes to the URL as it stands.
@@ -157,10 +165,11 @@ Refusal refuse(const ExternalAccess& access, const Policy& policy) {
     case ExternalAccess::Kind::Url:
       if (policy.url_prefixes.empty())
         return {Rule::Url, subject + " opens URLs, and none is listed in the operator's CHGATE_URL_PREFIXES."};
-      return {Rule::Url,
-              subject +
-                  " needs literal arguments, no header that names a host, no PARTITION BY, and a URL without `..` that "
-                  "starts with one of the operator's CHGATE_URL_PREFIXES."};
+      return {
+          Rule::Url,
+          subject +
+              " needs literal arguments, no header that names a host, no PARTITION BY, and one URL without `..` that "
+              "starts with one of the operator's CHGATE_URL_PREFIXES."};
     case ExternalAccess::Kind::Forbidden:
       return {Rule::Outside,
               subject + " reaches files or other servers. Pass data in the statement or its result instead."};

@@ -24,10 +24,13 @@ PinnedSettings pins_for(const grammar::Statement& statement, const Policy& polic
   if (statement.kind.verb != grammar::Verb::Select) pins["implicit_select"] = "0";
   // With it, inline data that starts with SETTINGS is not data.
   if (!statement.data_format.empty()) pins["allow_settings_after_format_in_insert"] = "0";
-  // With it, s3() fetches the key that a condition on _path spells, such as `bucket/../a`. A writer can keep the call
-  // in a table or a view.
-  if (!policy.url_prefixes.empty() && (!statement.external_accesses.empty() || policy.mode != Mode::ReadOnly))
+  // A writer can keep a URL in a table or a view.
+  if (!policy.url_prefixes.empty() && (!statement.external_accesses.empty() || policy.mode != Mode::ReadOnly)) {
+    // With it, s3() fetches the key that a condition on _path spells, such as `bucket/../a`.
     pins["s3_path_filter_limit"] = "0";
+    // With it, a `*` in url() follows the links of a page.
+    pins["allow_experimental_url_wildcard_from_index_pages"] = "0";
+  }
   if (!hides_objects(policy)) return pins;
 
   pins["implicit_table_at_top_level"] = "";

@@ -19,7 +19,8 @@ Settings fences_for(const grammar::Statement& statement, const Openings& opening
 PinnedSettings pins_for(const grammar::Statement& statement, const Policy& policy);
 
 // The pins that some supported releases do not have.
-constexpr auto kNewerPins = std::to_array<std::string_view>(
-    {"implicit_select", "implicit_table_at_top_level", "enable_scopes_for_with_statement", "s3_path_filter_limit"});
+constexpr auto kNewerPins = std::to_array<std::string_view>({"implicit_select", "implicit_table_at_top_level",
+                                                             "enable_scopes_for_with_statement", "s3_path_filter_limit",
+                                                             "allow_experimental_url_wildcard_from_index_pages"});
 
 }  // namespace chgate::policy

@@ -78,31 +78,51 @@ bool is_row(Node node) {
   }
 }
 
-// The argument that ClickHouse takes for the format, in lower case. Empty if there is none, or if that is in doubt.
-std::string format_argument(const Invocation& call) {
+bool is_object_store(const Invocation& call) {
+  return call.callee.shape == Shape::Url && !equals_ignoring_case(call.name, "url");
+}
+
+// In lower case. headers() takes no place among them.
+std::vector<std::string> positional_texts(const Invocation& call) {
   std::vector<std::string> texts;
   for (const Argument& argument : call.arguments) {
     if (argument.kind != Argument::Kind::Computed) texts.push_back(to_lower(argument.text));
   }
-  const auto format_at = [&](size_t at) {
-    return at < texts.size() && std::ranges::contains(syntax::input_formats(), texts[at]) ? texts[at] : "";
+  return texts;
+}
+
+// The place of the argument that ClickHouse takes for the format. Nothing if there is none, or if that is in doubt.
+std::optional<size_t> format_place(const Invocation& call, const std::vector<std::string>& texts) {
+  const auto is_format = [&](size_t at) {
+    return at < texts.size() && std::ranges::contains(syntax::input_formats(), texts[at]);
   };
-  if (call.callee.shape == Shape::File || equals_ignoring_case(call.name, "url")) return format_at(1);
-  if (texts.size() < 2 || std::ranges::contains(texts, "auto")) return "";
+  if (!is_object_store(call)) return is_format(1) ? std::optional<size_t>(1) : std::nullopt;
+  if (texts.size() < 2 || std::ranges::contains(texts, "auto")) return std::nullopt;
   // An object store takes NOSIGN, or two keys and maybe a token, before the format. A function also takes a structure
   // after it, and both a compression. With more arguments than that, what looks like a format is a key.
   const size_t most_after = call.is_engine() ? 1 : 2;
   for (const size_t at : texts[1] == "nosign" ? std::vector<size_t>{2} : std::vector<size_t>{1, 3, 4}) {
-    if (!format_at(at).empty()) return texts.size() <= at + 1 + most_after ? texts[at] : "";
+    if (is_format(at)) return texts.size() <= at + 1 + most_after ? std::optional(at) : std::nullopt;
   }
-  return "";
+  return std::nullopt;
+}
+
+// An object store's key and token go into HTTP headers unchecked, where a line break starts another request. Only the
+// structure, which follows the format, may span lines.
+bool may_break_header(const Invocation& call) {
+  if (!is_object_store(call)) return false;
+  std::vector<std::string> texts = positional_texts(call);
+  if (const auto format = format_place(call, texts); format && *format + 1 < texts.size()) texts[*format + 1].clear();
+  return std::ranges::any_of(texts | std::views::drop(1) | std::views::join, [](unsigned char c) { return c < ' '; });
 }
 
 // Without a format, ClickHouse goes by the extension and then by the content, and can arrive at Values.
 bool fixes_format(const Invocation& call) {
   constexpr std::array kFormats{"csv", "tsv",   "tabseparated", "json",   "jsonl",     "ndjson",       "parquet",
                                 "orc", "arrow", "avro",         "native", "rowbinary", "lineasstring", "rawblob"};
-  const std::string named = format_argument(call);
+  const std::vector<std::string> texts = positional_texts(call);
+  const std::optional<size_t> place = format_place(call, texts);
+  const std::string named = place ? texts[*place] : "";
   const std::string location = to_lower(call.arguments.front().text);
   // The client of an object store decodes a name, and ends it at a line break or a byte that is not UTF-8.
   const bool ends_in_a_name =
@@ -475,6 +495,10 @@ void ArgumentReader::follow_location() {
     } else {
       follow_structure(argument);
     }
+  }
+  if (may_break_header(call_)) {
+    findings_.unfixed("a line break in an argument of " + call_.name +
+                      " can start another request. Only a structure after a named format may span lines");
   }
   // The gateway switches off the expressions in Values data, but cannot for a later read or beside VALUES of its own.
   const bool unguarded = place_.is_stored() || findings_.statement().has_values();

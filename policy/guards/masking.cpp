@@ -174,7 +174,7 @@ class TableBuilder {
 
   // ARRAY JOIN needs the members of a Nested column to have equal lengths. An open member shows these anyway.
   std::string default_of(const VisibleColumn& column) const {
-    const std::string value = fmt::format("materialize(defaultValueOfTypeName({}))", quote_string(column.type));
+    std::string value = fmt::format("materialize(defaultValueOfTypeName({}))", quote_string(column.type));
     const std::string nested = column.name.substr(0, column.name.find('.') + 1);
     if (nested.empty() || !column.type.starts_with("Array(")) return value;
     const auto open = std::ranges::find_if(table_.columns, [&](const ColumnInfo& other) {

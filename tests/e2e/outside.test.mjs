@@ -28,8 +28,13 @@ test('a URL prefix opens what is under it, and no redirect leads out of it', asy
   assert.deepEqual((await gateway.json('query', read('/open/a.csv'))).data, [{ a: 'hello' }]);
   assert.match(await gateway.error('query', read('/open/moved.csv')), /^ClickHouseError: .*redirect/is);
   assert.match(await gateway.error('query', read('/open/moved.csv', 'SETTINGS max_http_get_redirects = 5')), /rule: setting/);
-  for (const path of ['/closed/a.csv', '/opened/a.csv', '/open/../closed/a.csv', '/open/%2e%2e/closed/a.csv', '/open/{..,x}/closed/a.csv']) {
+  for (const path of ['/closed/a.csv', '/opened/a.csv', '/open/../closed/a.csv', '/open/%2e%2e/closed/a.csv', '/open/{..,x}/closed/a.csv', `/open/a.csv,${base}/closed/a.csv`]) {
     assert.match(await gateway.error('query', read(path)), /rule: url/, path);
+  }
+  assert.deepEqual((await gateway.json('query', read('/open/get?fields=a,b&at=10:00&as=.csv'))).data, [{ a: 'hello' }]);
+  const request = String.raw`'t\r\n\r\nDELETE /closed/a.csv HTTP/1.1\r\nHost: h'`;
+  for (const keys of [`'k', 's', ${request}, CSV`, `${request}, 's', CSV`, `CSV, 's', ${request}, CSV`, `NOSIGN, CSV, ${request}, CSV, 'a String'`]) {
+    assert.match(await gateway.error('query', { sql: `SELECT * FROM s3('${base}/open/a.csv', ${keys})` }), /can start another request/, keys);
   }
   const closed = await connect(t, {});
   assert.match(await closed.error('query', read('/open/a.csv')), /none is listed in the operator's CHGATE_URL_PREFIXES/);
@@ -39,7 +44,7 @@ test('a URL prefix opens what is under it, and no redirect leads out of it', asy
   await writer.json('execute', { sql: `CREATE VIEW fetched AS SELECT * FROM url('${base}/open/a.csv')` });
   const insert = `INSERT INTO FUNCTION null('a String') SELECT * FROM url('${base}/open/a.values', auto, 'a String') FORMAT CSV`;
   assert.match(await writer.error('execute', { sql: insert }), /Interpreting expressions is disabled/);
-  await gateway.error('query', { sql: `SELECT * FROM s3('${base}/open/bucket.csv', NOSIGN, CSV, 'a String')` });
+  await gateway.error('query', { sql: `SELECT * FROM s3('${base}/open/bucket.csv', NOSIGN, CSV, 'a\nString')` });
   assert.ok(asked.includes('/open/bucket.csv'));
   assert.deepEqual(asked.filter((path) => !path.startsWith('/open/')), []);
 
