@@ -72,14 +72,15 @@ void Aliases::add_view_columns(Node view, const Parameters& parameters, Findings
 void Aliases::define(const std::string& alias, Node value, const Parameters& parameters, Findings& findings) {
   findings.charge(sizeof(Definitions) + alias.size());
   Definitions& definitions = definitions_[alias];
+  value = unwrap(value);
   if (const std::optional<Node> name = bare_name(value)) {
     definitions.names.push_back(*name);
     aliases_by_name_.emplace(join(read_path(*name, parameters).value_or(Path{}), "."), alias);
   }
   if (const auto condition = foldable_condition(value, parameters)) definitions.conditions.push_back(*condition);
   ++definitions.count;
-  definitions.lambda = definitions.lambda || is_lambda(unwrap(value));
-  definitions.matcher = definitions.matcher || unwrap(value).rule() == Rule::Asterisk;
+  definitions.lambda = definitions.lambda || is_lambda(value);
+  definitions.matcher = definitions.matcher || value.rule() == Rule::Asterisk;
   hide_a_list_ = hide_a_list_ || expands(value);
 }
 

@@ -11,8 +11,6 @@ namespace {
 constexpr size_t kFreeBytes = size_t{16} << 20;
 constexpr size_t kBytesPerSqlByte = 3;
 
-constexpr size_t kChargesPerClockReading = 1024;
-
 size_t bytes_of(const Object& object) { return object.database.size() + object.name.size(); }
 
 void keep_first(std::string& fact, std::string_view reason) {
@@ -27,7 +25,7 @@ Findings::Findings(Statement& statement, size_t sql_bytes, const Budget& budget)
 void Findings::charge(size_t bytes) {
   if (bytes > bytes_left_) throw WalkStopped(WalkStopped::Cause::TooManyNames);
   bytes_left_ -= bytes;
-  if (++charges_ % kChargesPerClockReading == 0 && budget_.spent()) throw WalkStopped(WalkStopped::Cause::OutOfBudget);
+  if (budget_.spent()) throw WalkStopped(WalkStopped::Cause::OutOfBudget);
 }
 
 void Findings::mention(const Object& object) {

@@ -69,7 +69,6 @@ class Findings {
   Statement& statement_;
   const Budget& budget_;
   size_t bytes_left_;
-  size_t charges_ = 0;
   Mentions mentions_;
   std::string cluster_function_;
   std::set<std::tuple<std::string, std::string, Access>, std::less<>> objects_;
