@@ -115,8 +115,9 @@ std::expected<std::optional<grammar::Edit>, Refusal> description_edit(grammar::s
   const TableInfo& info = *table.info;
   const grammar::Span whole = grammar::reads::span_of(*root.first_child());
   const grammar::syntax::Node body = *root.first_child()->first_child();
-  // The definition of a view can name another table's hidden columns.
-  const bool hides = table.hides_names || (info.definition.reads_tables() && !passes_rows_on(info.engine));
+  // The definition of a view can name another table's hidden columns, or spell its own rows.
+  const bool hides =
+      table.hides_names || info.engine_full.empty() || (info.definition.reads_tables() && !passes_rows_on(info.engine));
   if (!hides && (body.rule() == Part::ShowCreate || table.visible.masks.empty())) return std::nullopt;
   if (body.rule() == Part::ShowCreate) return grammar::Edit{whole, show_create_sql(info, table.visible)};
   if (body.rule() != Part::ShowColumns) return grammar::Edit{whole, describe_sql(info, table.visible)};

@@ -371,6 +371,11 @@ class Guarding {
     }
     if (Objection objection = has_restrictions(policy_) ? check_kept_settings(statement_, policy_) : std::nullopt)
       return objection;
+    const bool inserts = body_.rule() == NodeRule::Insert ||
+                         (body_.rule() == NodeRule::CreateTable && has(NodeRule::TableSource) && has(NodeRule::Query));
+    if (Objection objection =
+            has_restrictions(policy_) && inserts ? check_insert_settings(statement_, policy_) : std::nullopt)
+      return objection;
     if (!replaces_ || for_listing_) return std::nullopt;
     if (has(NodeRule::Explain)) {
       return Refusal{Rule::GuardedTable,

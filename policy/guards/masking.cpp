@@ -101,10 +101,13 @@ class TableBuilder {
   }
 
  private:
-  // A base that is out of sight may be a view too.
+  // A dictionary can pass on the rows of a query, as can a table function behind a Proxy. A base that is out of sight
+  // may be a view too.
   bool comes_from_view() const {
-    return table_.engine == "View" || !knows_bases(table_, bases_) ||
-           std::ranges::any_of(bases_, [](const auto& base) { return base->engine == "View"; });
+    return !knows_bases(table_, bases_) || !all_levels([](const TableInfo& level) {
+      const bool has_query = level.engine == "Proxy" && std::ranges::contains(level.definition.query_names, "SELECT");
+      return !has_query && level.engine != "View" && level.engine != "Dictionary";
+    });
   }
 
   // A base's column of another type is cast when it is read.

@@ -81,6 +81,13 @@ std::string reads_other_tables(const std::string& database, const std::string& t
   return fmt::format("(NOT (({}, {}) IN {}))", database, table, kPlainTables);
 }
 
+std::string may_spell_guarded_rows(const Policy& policy, const std::string& database, const std::string& table) {
+  return fmt::format(
+      "({} AND ({}, {}) IN (SELECT _chgate_t.database, _chgate_t.name FROM system.tables AS _chgate_t WHERE "
+      "_chgate_t.engine_full = ''))",
+      any_rule(policy, database, table, [](const TableRule&) { return "1"; }), database, table);
+}
+
 bool lists_hidden_objects(const Policy& policy) { return policy.schema->lists_every_table(""); }
 
 std::string may_name_tables(const std::string& text) {

@@ -27,6 +27,9 @@ std::string is_guarded_sql(const Policy& policy, const std::string& database, co
 // Views and the like: which of them lead to a guarded table is not known here, so none shows its figures.
 std::string reads_other_tables(const std::string& database, const std::string& table);
 
+// A guarded view, dictionary or table function, whose definition can hold its rows as literals.
+std::string may_spell_guarded_rows(const Policy& policy, const std::string& database, const std::string& table);
+
 // Grants can keep the hidden objects out of the catalogue, and a search for their names then finds nothing.
 bool lists_hidden_objects(const Policy& policy);
 

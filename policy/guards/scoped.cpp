@@ -157,6 +157,9 @@ class Scoper {
       const std::string filled = fmt::format("ifNull({}, '')", text);
       reasons.push_back(hidden_by_rules([&](const TableRule& rule) { return names_hidden_column(filled, rule); }));
     }
+    if (restricted_ && !form_.table_column.empty() && form_.kind == Form::Tables)
+      reasons.push_back(
+          may_spell_guarded_rows(policy_, row_column(form_.database_column), row_column(form_.table_column)));
     if (column.name == "latest_fail_reason") reasons.push_back(follows_hidden_mutation());
     if (restricted_ && form_.kind == Form::Storage && has_part(column.name, {"exception", "fail_reason"}))
       keep_only_code(column);

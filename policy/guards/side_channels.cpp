@@ -12,6 +12,7 @@
 #include "policy/guards/guard.h"
 #include "policy/guards/rules.h"
 #include "policy/guards/visible_table.h"
+#include "policy/setting_lists.h"
 
 namespace chgate::policy::guards {
 namespace {
@@ -66,6 +67,19 @@ constexpr std::array kSettingsOfQueries{"final",
                                         "aggregate_functions_null_for_empty",
                                         "skip_unavailable_shards"};
 
+// These say how an INSERT's data is read and stored.
+constexpr std::array kSettingsOfInserts{"input_format_*",         "format_csv_*",
+                                        "format_tsv_*",           "format_custom_*",
+                                        "date_time_input_format", "async_insert*",
+                                        "wait_for_async_insert*", "insert_*",
+                                        "deduplicate_*",          "distributed_foreground_insert",
+                                        "max_insert_threads",     "throw_if_no_data_to_insert"};
+
+bool is_of_new_table(const grammar::Setting& setting) {
+  return setting.scope == grammar::Setting::Scope::Table && setting_lists().table.contains(setting.name) &&
+         !setting_lists().query.contains(setting.name) && !setting_lists().limits.contains(setting.name);
+}
+
 bool is_harmless_beside_guards(const grammar::Setting& setting, bool rules_run_query, const Policy& policy) {
   const auto is_it = [&](std::string_view pattern) { return matches(pattern, setting.name); };
   return std::ranges::any_of(kSettingsBesideGuards, is_it) ||
@@ -97,8 +111,8 @@ std::string_view before_details(std::string_view text) {
 std::string_view error_name(std::string_view message) {
   for (size_t open = message.rfind('('); open != std::string_view::npos && open > 0;
        open = message.rfind('(', open - 1)) {
-    const size_t close = message.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", open + 1);
-    if (close != std::string_view::npos && close > open + 4 && message[close] == ')')
+    const size_t close = message.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789", open + 1);
+    if (close != std::string_view::npos && close > open + 4 && message[close] == ')' && message[open + 1] >= 'A')
       return message.substr(open, close + 1 - open);
   }
   return {};
@@ -175,11 +189,22 @@ Objection check_side_channels(const grammar::Statement& statement, const std::se
     }
   }
   for (const grammar::Setting& setting : statement.settings) {
-    const bool of_new_table = setting.scope == grammar::Setting::Scope::Table &&
-                              (setting.name.starts_with("index_granularity") || setting.name == "allow_nullable_key");
-    if (!of_new_table && !is_harmless_beside_guards(setting, rules_run_query, policy)) {
+    if (!is_of_new_table(setting) && !is_harmless_beside_guards(setting, rules_run_query, policy)) {
       return refusal(fmt::format("the setting {} could tell about hidden data. Leave it out", shown(setting.name)));
     }
+  }
+  return std::nullopt;
+}
+
+Objection check_insert_settings(const grammar::Statement& statement, const Policy& policy) {
+  for (const grammar::Setting& setting : statement.settings) {
+    const auto is_it = [&](std::string_view pattern) { return matches(pattern, setting.name); };
+    if (is_of_new_table(setting) || std::ranges::any_of(kSettingsOfInserts, is_it) ||
+        is_harmless_beside_guards(setting, true, policy))
+      continue;
+    return Refusal{Rule::GuardedTable, fmt::format("The setting {} would reach the materialized views on this table, "
+                                                   "and could tell about the hidden data that they read. Leave it out.",
+                                                   shown(setting.name))};
   }
   return std::nullopt;
 }

@@ -21,6 +21,10 @@ Objection check_side_channels(const grammar::Statement& statement, const std::se
 // For a role with table rules. A view's settings act on the whole of each statement that reads the view.
 Objection check_kept_settings(const grammar::Statement& statement, const Policy& policy);
 
+// For a role with table rules, and a statement that puts rows into a table. Its settings reach the queries of the
+// materialized views on that table.
+Objection check_insert_settings(const grammar::Statement& statement, const Policy& policy);
+
 // The old analyzer prints a window's definition or a column transformer into a column's name, with the text of any
 // subquery in it. `function_names` are the words in the bodies of the SQL functions that the statement calls.
 Objection check_printed_subqueries(grammar::syntax::Node root, const std::set<std::string>& function_names);

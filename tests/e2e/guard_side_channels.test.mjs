@@ -112,6 +112,32 @@ test('a closed SQL function stays closed inside a string', async () => {
   assert.deepEqual(await rowsOf(writer, "SELECT s FROM values('a UInt8, s UInt8 ALIAS a + 1', 1)"), [[2]]);
 });
 
+test("an insert takes no limit that would count the hidden rows which a materialized view reads", async () => {
+  await writer.json('execute', { sql: 'CREATE TABLE scratch.arrivals ENGINE = MergeTree ORDER BY id SETTINGS min_bytes_for_wide_part = 0 AS SELECT id FROM customers' });
+  for (const sql of ['INSERT INTO scratch.arrivals SETTINGS max_rows_to_read = 5 VALUES (1)', 'INSERT INTO scratch.arrivals SELECT 1 SETTINGS max_rows_to_group_by = 1',
+    'CREATE TABLE scratch.refilled ENGINE = MergeTree ORDER BY () SETTINGS max_rows_to_read = 5 AS SELECT 1 AS id']) {
+    assert.match(await writer.error('execute', { sql }), /would reach the materialized views/, sql);
+  }
+  await writer.json('execute', { sql: 'INSERT INTO scratch.arrivals SETTINGS async_insert = 0, input_format_null_as_default = 1 VALUES (1)' });
+});
+
+test('a guarded view or dictionary shows neither the literals of its query nor the values that it repeated', async (t) => {
+  const rows = "values('tenant String, title String', ('a', 'mine'), ('b', 'SECRET'))";
+  const repeating = `SELECT tenant, title FROM ${rows} ARRAY JOIN [1, 2] AS copy`;
+  await engine.sql(`CREATE VIEW shop.spelt_view AS SELECT * FROM ${rows}`);
+  await engine.sql(`CREATE TABLE shop.spelt_table AS ${rows}`);
+  await engine.sql(`CREATE DICTIONARY shop.spelt_direct (tenant String, title String) PRIMARY KEY tenant
+    SOURCE(CLICKHOUSE(QUERY '${repeating.replaceAll("'", "''")}')) LAYOUT(COMPLEX_KEY_DIRECT())`);
+  const names = ['spelt_view', 'spelt_table', 'spelt_direct'];
+  const gateway = await open(t, names.map((name) => `[[roles.default.tables]]\nmatch = "shop.${name}"\nrows = "tenant = 'a'"\n`).join(''));
+  for (const name of names) {
+    assert.doesNotMatch(JSON.stringify(await rowsOf(gateway, `SHOW CREATE TABLE ${name}`)), /SECRET/, name);
+    await rowsOf(gateway, `SELECT IPv4StringToNum(nullIf(least(title, 'a'), 'a')) FROM ${name}`);
+  }
+  const listed = await rowsOf(gateway, "SELECT create_table_query, as_select FROM system.tables WHERE name LIKE 'spelt%'");
+  assert.deepEqual(listed, Array(3).fill(['', '']));
+});
+
 test("a caller's view keeps no limit that would count the hidden rows read beside it", async () => {
   const query = 'SELECT count() AS c FROM numbers(1) SETTINGS max_rows_to_read = 5';
   for (const sql of [`CREATE VIEW scratch.limited AS ${query}`, `CREATE VIEW scratch.limited AS SELECT * FROM view(${query})`]) {
@@ -120,7 +146,6 @@ test("a caller's view keeps no limit that would count the hidden rows read besid
   // A rule with the same subquery would get this one's result.
   const merged = 'SELECT (SELECT count() FROM shop.blocked) SETTINGS final = 1';
   assert.match(await writer.error('execute', { sql: `CREATE VIEW scratch.limited AS ${merged}` }), /In a view, the setting final/);
-  await writer.json('execute', { sql: `CREATE TABLE scratch.limited ENGINE = Memory AS ${query}` });
 });
 
 test('no view stores a pattern that a guarded table could match later', async (t) => {
