@@ -370,6 +370,10 @@ void ArgumentReader::follow_table() {
     return read_table_function(walker_, argument.node, call_.access, place_);
   }
   if (!argument.is_fixed_text() || argument.text.empty()) return not_a_literal();
+  if (place_.storage == Storage::Expression && !walker_.in_string() && !call_.is_engine()) {
+    findings_.unscoped("in a stored expression, RENAME COLUMN can change the table's name in " + call_.name +
+                       "(). Read the table itself");
+  }
   Object table = split_name(argument.text, place_.database);
   table.access = call_.access;
   const bool one_token = argument.node.token_count() == 1 || argument.node.sole_child();

@@ -67,8 +67,11 @@ void read_higher_order(Walker& walker, Node arguments, const Callee& caller, con
   // Such as the count of arrayPartialSort(k, array): with a function there, the array would be missing.
   const bool is_count = std::cmp_less_equal(std::ranges::distance(arguments.children()), caller.trailing + 1) &&
                         std::ranges::none_of(arguments.children(), expands) && !walker.aliases().hide_a_list();
+  // RENAME COLUMN changes such a name in a table's stored expressions too.
+  const bool can_be_renamed = place.storage == Storage::Expression && !is_count;
   // In a SQL function any name can be the parameter of another that calls it.
-  if (place.in_sql_function || (alias != nullptr && !alias->names.empty() && (!is_count || place.rebindable))) {
+  if (place.in_sql_function || can_be_renamed ||
+      (alias != nullptr && !alias->names.empty() && (!is_count || place.rebindable))) {
     walker.findings().unfixed(abbreviate(function, 100) + " can stand for any function. Write a lambda in its place");
   }
   const std::optional<Callee> callee = find_function(function);
