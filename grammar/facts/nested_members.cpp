@@ -36,6 +36,10 @@ void check_member_definition(Walker& walker, Node column, Node /*parent*/, const
   const bool is_computed = (given && !given->has("ALIAS") && !given->has("EPHEMERAL")) ||
                            column.child(Rule::ColumnTtl) || (type && is_aggregate(*type));
   const bool has_members = type && equals_ignoring_case(type->value(), "Nested");
+  // Each member is stored under the column's name and its own, and later checks hold copies of those.
+  constexpr size_t kCopies = 4;
+  if (has_members)
+    walker.findings().charge(kCopies * column.first_child()->source().size() * type->children(Rule::DataType).size());
   if (is_computed && (has_members || (may_name_a_member(*column.first_child()) && (!type || is_array(*type)))))
     refuse_member(walker);
   // ClickHouse takes the type from the default, and that can be Nested.

@@ -5,23 +5,36 @@
 #include "common/text.h"
 #include "grammar/facts/calls.h"
 #include "grammar/facts/catalog.h"
+#include "grammar/facts/identifier_parameters.h"
 #include "grammar/facts/names.h"
 #include "grammar/syntax/operands.h"
 
 namespace chgate::grammar::syntax {
 
 SecretMarks::SecretMarks(const Tree& tree, const Parameters& parameters)
-    : tree_(tree), parameters_(parameters), marks_(tree.tokens.size(), Secrecy::Name), is_hidden_(tree.nodes.size()) {
+    : tree_(tree), parameters_(&parameters), marks_(tree.tokens.size(), Secrecy::Name), is_hidden_(tree.nodes.size()) {
   for (size_t token = 0; token < marks_.size(); ++token) {
     if (tree_.tokens[token].kind == TokenKind::String) marks_[token] = Secrecy::Open;
   }
+  // Past this limit the statement is refused, and looking up its names would only take long.
+  size_t name_bytes = 0;
+  for (uint32_t index = 0; index < tree.nodes.size() && !parameters.empty(); ++index) {
+    const Node node(tree, index);
+    if (node.rule() != Rule::Parameter || !facts::has_type(node, "Identifier")) continue;
+    const auto given = parameters.find(node.first_child()->value());
+    if (given == parameters.end()) continue;
+    name_bytes += given->second.size();
+    given_names_.emplace(node.end_token(), &given->second);
+  }
+  if (name_bytes <= facts::kMaxFilledBytes) return;
+  static const Parameters kNone;
+  parameters_ = &kNone;
+  given_names_.clear();
 }
 
 std::string SecretMarks::last_word(Node node) const {
-  const uint32_t last = node.end_token() - 1;
-  const bool is_parameter = node.token_count() >= 5 && tree_.is(last, "}") && tree_.value(last - 1) == "Identifier";
-  const auto given = is_parameter ? parameters_.find(tree_.value(last - 3)) : parameters_.end();
-  return given == parameters_.end() ? tree_.value(last) : given->second;
+  const auto given = given_names_.find(node.end_token());
+  return given == given_names_.end() ? tree_.value(node.end_token() - 1) : *given->second;
 }
 
 std::string SecretMarks::spelling_of(Node expression) const {
@@ -32,7 +45,7 @@ std::string SecretMarks::spelling_of(Node expression) const {
 std::optional<std::string> SecretMarks::name_of(Node call) const {
   const Node name = *call.first_child();
   if (name.token_count() == 1) return to_lower(name.value());
-  return facts::read_path(name, parameters_).transform([](const auto& path) { return to_lower(join(path, ".")); });
+  return facts::read_path(name, *parameters_).transform([](const auto& path) { return to_lower(join(path, ".")); });
 }
 
 void SecretMarks::read_address(Node address, bool word_is_value) {
@@ -110,7 +123,7 @@ void SecretMarks::add_alias(const std::string& name, Node value) {
 void SecretMarks::follow(std::vector<Node>& wanted, const auto& read) {
   std::vector<bool> was_read(aliases_.size());
   while (!wanted.empty()) {
-    const std::optional<facts::Path> path = facts::read_path(wanted.back(), parameters_);
+    const std::optional<facts::Path> path = facts::read_path(wanted.back(), *parameters_);
     wanted.pop_back();
     // In `a.b` the alias can be either: a tuple's or a column's.
     for (const std::string& part : path.value_or(facts::Path())) {

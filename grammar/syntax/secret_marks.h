@@ -2,6 +2,7 @@
 
 // Marks the tokens of a value that was found to be secret, wherever its parts stand.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -52,7 +53,8 @@ class SecretMarks {
   void follow(std::vector<Node>& wanted, const auto& read);
 
   const Tree& tree_;
-  const Parameters& parameters_;
+  const Parameters* parameters_;
+  std::map<uint32_t, const std::string*> given_names_;  // By the token after the parameter that gives each.
   std::vector<Secrecy> marks_;
   std::vector<bool> is_hidden_;
   std::vector<NamedValue> aliases_;

@@ -9,7 +9,6 @@
 
 #include "common/text.h"
 #include "grammar/facts/calls.h"
-#include "grammar/facts/identifier_parameters.h"
 #include "grammar/facts/names.h"
 #include "grammar/syntax/operands.h"
 #include "grammar/syntax/secret_arguments.h"
@@ -274,16 +273,7 @@ class SecretFinder {
 }  // namespace
 
 std::vector<Secrecy> find_secrets(const Tree& tree, const Parameters& parameters) {
-  // Past this limit the statement is refused, and looking up its names would only take long.
-  size_t name_bytes = 0;
-  for (uint32_t index = 0; index < tree.nodes.size() && !parameters.empty(); ++index) {
-    const Node node(tree, index);
-    if (node.rule() != Rule::Parameter || !facts::has_type(node, "Identifier")) continue;
-    if (const auto given = parameters.find(node.first_child()->value()); given != parameters.end())
-      name_bytes += given->second.size();
-  }
-  const Parameters none;
-  return SecretFinder(tree, name_bytes > facts::kMaxFilledBytes ? none : parameters).find();
+  return SecretFinder(tree, parameters).find();
 }
 
 }  // namespace chgate::grammar::syntax
