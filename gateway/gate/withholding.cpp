@@ -42,8 +42,10 @@ void withhold_from(clickhouse::Result& result, const policy::Judgement& judgemen
   const policy::guards::Guard& guard = judgement.decision.guard;
   const grammar::Verb verb = judgement.statement.kind.verb;
   if (!guard.notice.empty()) result.add_notice(guard.notice);
-  // An insert's counts include the rows of its materialized views, which can read guarded tables.
-  const bool may_run_views = verb == grammar::Verb::Insert && policy::guards::has_restrictions(policy);
+  // An insert's counts include the rows of its materialized views, which can read guarded tables. A new table that is
+  // filled can pass its rows on to such views.
+  const bool may_run_views =
+      (verb == grammar::Verb::Insert || verb == grammar::Verb::Create) && policy::guards::has_restrictions(policy);
   // SHOW reads system tables, and its counts include the rows about hidden objects.
   const bool may_count_objects = verb == grammar::Verb::Show && policy::hides_objects(policy);
   if (may_run_views || may_count_objects || !guard.tables.empty()) withhold_counts(result, may_run_views);

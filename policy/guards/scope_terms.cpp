@@ -82,10 +82,11 @@ std::string reads_other_tables(const std::string& database, const std::string& t
 }
 
 std::string may_spell_guarded_rows(const Policy& policy, const std::string& database, const std::string& table) {
+  // The engine of any other table is not asked for, as that can fail.
   return fmt::format(
-      "({} AND ({}, {}) IN (SELECT _chgate_t.database, _chgate_t.name FROM system.tables AS _chgate_t WHERE "
+      "(({}, {}) IN (SELECT _chgate_t.database, _chgate_t.name FROM system.tables AS _chgate_t WHERE {} AND "
       "_chgate_t.engine_full = ''))",
-      any_rule(policy, database, table, [](const TableRule&) { return "1"; }), database, table);
+      database, table, any_rule(policy, "_chgate_t.database", "_chgate_t.name", [](const TableRule&) { return "1"; }));
 }
 
 bool lists_hidden_objects(const Policy& policy) { return policy.schema->lists_every_table(""); }

@@ -118,6 +118,10 @@ test("an insert takes no limit that would count the hidden rows which a material
     'CREATE TABLE scratch.refilled ENGINE = MergeTree ORDER BY () SETTINGS max_rows_to_read = 5 AS SELECT 1 AS id']) {
     assert.match(await writer.error('execute', { sql }), /would reach the materialized views/, sql);
   }
+  const agent = await open({ after }, rule('shop.customers', ofTenant), { CHGATE_PROFILE: 'agent' });
+  const filled = await agent.call('execute', { sql: 'CREATE TABLE scratch.tally ENGINE = Memory AS SELECT * FROM numbers(4321)' });
+  assert.equal(filled.isError, false, filled.text);
+  assert.doesNotMatch(filled.text, /"rows_written":4321/);
   await writer.json('execute', { sql: 'INSERT INTO scratch.arrivals SETTINGS async_insert = 0, input_format_null_as_default = 1 VALUES (1)' });
 });
 
