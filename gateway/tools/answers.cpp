@@ -92,7 +92,12 @@ std::expected<gate::Submission, ToolResult> with_parameters(const gate::CallCont
   const auto started = std::chrono::steady_clock::now();
   const auto budget = grammar::Budget::of_call(policy_of(call).timeout, call.context.cancelled);
   const auto statement = grammar::parse(submission.sql, {.budget = budget}).value_or(grammar::Statement());
-  auto parameters = bind_parameters(params, statement.placeholders);
+  auto parameters = bind_parameters(params, statement.placeholders, budget);
+  if (!parameters && budget.spent()) {
+    const gate::Refusal refusal = policy::out_of_budget(budget);
+    gate::record_refusal(call, refusal);
+    return std::unexpected(statement_refusal(call, refusal, statement));
+  }
   if (!parameters) return std::unexpected(invalid_arguments(call, parameters.error()));
   submission.parameters = std::move(*parameters);
   submission.spent = std::chrono::steady_clock::now() - started;

@@ -39,7 +39,8 @@ ToolResult run_saved_query(const gate::CallContext& call, const policy::SavedQue
   const grammar::Statement statement = facts_of(query);
   Json params = Json::object();
   for (const auto& [name, type] : statement.placeholders) params[name] = member(arguments, name);
-  auto parameters = bind_parameters(params, statement.placeholders);
+  auto parameters = bind_parameters(params, statement.placeholders,
+                                    grammar::Budget::of_call(policy_of(call).timeout, call.context.cancelled));
   if (!parameters) return invalid_arguments(call, parameters.error());
   ToolResult answer = answer_compactly(call, {.sql = query.sql, .parameters = std::move(*parameters)});
   // The gate has recorded why. Its reason would name an object that the caller neither wrote nor may know of.

@@ -312,6 +312,13 @@ test('no padding keeps parameters or tables out of the trail, or the end of a pr
   await gateway.line((line) => line.decision === 'DRY_RUN' && line.sql.endsWith('AND id = 77'));
 });
 
+test('a call whose parameters outlast the timeout is refused for that', async (t) => {
+  const gateway = await connect(t, { ...engine.tiered, CHGATE_PROFILE: 'agent', CLICKHOUSE_TIMEOUT_MS: '1000' });
+  // Each value is tried for each alternative of each type, which takes some ten seconds.
+  const uses = Array.from({ length: 24 }, (_, i) => `{p:Variant(${'Array(UInt256), '.repeat(55)}T${i})}`);
+  assert.match(await gateway.error('query', { sql: `SELECT ${uses}`, params: { p: [...Array(300).fill(`1${'0'.repeat(76)}`), 'x'] } }), /rule: budget/);
+});
+
 test('a statement whose masking outlasts the timeout is refused', async (t) => {
   const gateway = await connect(t, { ...engine.tiered, CHGATE_PROFILE: 'agent', CLICKHOUSE_TIMEOUT_MS: '1000' });
   // Each different nesting costs the parser a new lookahead, so all of them take minutes.

@@ -32,12 +32,15 @@ class Work {
  public:
   struct Spent : std::exception {};
 
+  explicit Work(const grammar::Budget& budget) : budget_(budget) {}
+
   void charge(size_t bytes) {
-    if (bytes > left_) throw Spent();
+    if (bytes > left_ || budget_.spent()) throw Spent();
     left_ -= bytes;
   }
 
  private:
+  const grammar::Budget& budget_;
   size_t left_ = size_t{64} << 20U;
 };
 
@@ -225,12 +228,13 @@ std::string escape_parameter(std::string_view text) {
 }
 
 std::expected<grammar::Parameters, std::string> bind_parameters(const Json& params,
-                                                                std::span<const grammar::Placeholder> placeholders) {
+                                                                std::span<const grammar::Placeholder> placeholders,
+                                                                const grammar::Budget& budget) {
   if (params.size() > kMaxParameters) return std::unexpected(fmt::format("more than {} params", kMaxParameters));
   std::map<std::string_view, std::vector<std::string_view>> types;
   for (const grammar::Placeholder& placeholder : placeholders) types[placeholder.name].push_back(placeholder.type);
   grammar::Parameters parameters;
-  Work work;
+  Work work(budget);
   size_t bytes = 0;
   for (const auto& [name, value] : params.items()) {
     ParameterText text;
