@@ -44,12 +44,21 @@ bool names_a_part(const std::string& name, const TableInfo& table) {
                              [&](const ColumnInfo& column) { return name.starts_with(column.name + "."); });
 }
 
-// As `*.ssn` does for a column of the type Tuple(ssn String).
+// As `*.ssn` does for a column of the type Tuple(ssn String). In doubt it says yes: the elements may stand in any
+// order.
 bool matches_element(std::string_view pattern, const ColumnInfo& column) {
-  const bool has_elements = column.type.contains("Tuple(") || column.type.contains("JSON(");
+  const bool has_elements =
+      column.type.contains("Tuple(") || column.type.contains("JSON(") || column.type.contains("Nested(");
   if (!has_elements || !pattern.contains('.') || matches_column(pattern, column.name)) return false;
-  return std::ranges::any_of(words_of(column.type), [&](std::string_view word) {
-    return matches(pattern, fmt::format("{}.{}", column.name, word));
+  const std::string_view fixed = pattern.substr(0, pattern.find('*'));
+  const std::string own = column.name + ".";
+  if (!fixed.starts_with(own) && !own.starts_with(fixed)) return false;
+  // A quoted name can hold any sign.
+  std::vector<std::string> names = split_list(column.name, '.');
+  for (const std::string& quoted : split_list(column.type, '`')) names.append_range(split_list(quoted, '.'));
+  for (const std::string_view word : words_of(column.type)) names.emplace_back(word);
+  return std::ranges::all_of(split_list(pattern, '.') | std::views::drop(1), [&](const std::string& part) {
+    return std::ranges::any_of(names, [&](const std::string& name) { return matches(part, name); });
   });
 }
 

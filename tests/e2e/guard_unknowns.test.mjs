@@ -49,6 +49,17 @@ test('a Distributed table that withholds columns is closed while its local table
   assert.match(await filtered.error('query', { sql: 'SELECT id FROM unseen SETTINGS join_use_nulls = 1' }), /join_use_nulls.*rule: guarded-table/s);
 });
 
+test('a pattern that fits an element closes the table, however deep or oddly named the element is', async (t) => {
+  const shapes = [['Nested(ssn String)', '*.ssn'], ['Tuple(card Tuple(number String))', '*.card.number'], ['Tuple(`e-mail` String)', '*.e-mail']];
+  for (const [index, [type, pattern]] of shapes.entries()) {
+    await near.sql(`CREATE TABLE shop.compound${index} (id UInt8, n ${type}) ENGINE = MergeTree ORDER BY id SETTINGS flatten_nested = 0`);
+    const closed = await connect(t, envOf(rule(`compound${index}`, `hide = ["${pattern}"]`)));
+    assert.match(await closed.error('query', { sql: `SELECT n FROM compound${index}` }), /rule: guarded-table/, type);
+  }
+  const open = await connect(t, envOf(rule('compound*', 'hide = ["*.other"]')));
+  assert.deepEqual(await rowsOf(open, 'SELECT n FROM compound1'), []);
+});
+
 test('a redacted member of a Nested column is as long as the open ones', async (t) => {
   await near.sql('CREATE TABLE shop.baskets (items Nested(sku String, tag LowCardinality(String), count UInt8)) ENGINE = MergeTree ORDER BY ()');
   await near.sql("INSERT INTO shop.baskets VALUES (['SECRET', 'SECRET'], ['SECRET', 'SECRET'], [1, 2])");
