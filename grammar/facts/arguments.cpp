@@ -370,7 +370,7 @@ void ArgumentReader::follow_table() {
     return read_table_function(walker_, argument.node, call_.access, place_);
   }
   if (!argument.is_fixed_text() || argument.text.empty()) return not_a_literal();
-  if (place_.storage == Storage::Expression && !walker_.in_string() && !call_.is_engine()) {
+  if (!call_.is_engine() && place_.is_reached_by_renames(argument.node)) {
     findings_.unscoped("in a stored expression, RENAME COLUMN can change the table's name in " + call_.name +
                        "(). Read the table itself");
   }

@@ -67,8 +67,7 @@ void read_higher_order(Walker& walker, Node arguments, const Callee& caller, con
   // Such as the count of arrayPartialSort(k, array): with a function there, the array would be missing.
   const bool is_count = std::cmp_less_equal(std::ranges::distance(arguments.children()), caller.trailing + 1) &&
                         std::ranges::none_of(arguments.children(), expands) && !walker.aliases().hide_a_list();
-  // RENAME COLUMN changes such a name in a table's stored expressions too.
-  const bool can_be_renamed = place.storage == Storage::Expression && !is_count;
+  const bool can_be_renamed = !is_count && place.is_reached_by_renames(*name);
   // In a SQL function any name can be the parameter of another that calls it.
   if (place.in_sql_function || can_be_renamed ||
       (alias != nullptr && !alias->names.empty() && (!is_count || place.rebindable))) {
@@ -146,6 +145,9 @@ void read_view_call(Walker& walker, Node node, const Path& path, const Place& pl
   }
   Object view = split_name(join(path, "."), place.database);
   if (path.size() > 1 && path.front().contains('.')) return walker.findings().unbound_name();
+  // ClickHouse can split the name again, and takes `v.` for `v`.
+  if (view.name.contains('.'))
+    return walker.findings().unfixed("the name of a parameterized view cannot hold a dot. Rename the view");
   if (path.size() == 1 && !path.front().contains('.')) {
     const Node arguments = *node.child(Rule::Arguments);
     const std::optional<Span> span = walker.forwarded_span(*node.first_child());

@@ -69,6 +69,7 @@ struct Place {
   // In a lambda, or in text that ClickHouse pastes into a query. Whoever uses it can bind any name, a function's too.
   bool rebindable = false;
   bool in_sql_function = false;
+  bool in_modify_query = false;
   bool in_expanding_explain = false;  // There ClickHouse pastes the query of a parameterized view into the statement.
   bool in_table_arguments = false;    // Of a table function, or in a VALUES table, which becomes one.
   // At any depth in those arguments. Beside a Distributed table, ClickHouse sends this text to the shards as it is, and
@@ -79,6 +80,12 @@ struct Place {
   // Set in the part of a materialized view's query whose table triggers the view. In a CTE it holds the CTE's name.
   std::optional<std::string_view> trigger_of;
 
+  // Whether the node may stand in an expression of a table, in which RENAME COLUMN replaces any name that is spelt so.
+  bool is_reached_by_renames(Node node) const {
+    if (storage != Storage::Expression || in_modify_query) return false;
+    const std::optional<Node> source = statement->node.child(Rule::TableSource);
+    return !source || node.first_token() < source->first_token() || node.first_token() >= source->end_token();
+  }
   bool is_stored() const { return storage != Storage::None; }
   bool is_kept() const { return storage == Storage::View || storage == Storage::Expression; }
 };

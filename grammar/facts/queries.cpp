@@ -34,6 +34,7 @@ bool keeps_its_query(Node create_table) {
 Place inside_definition(Node parent, Place place) {
   if (parent.rule() == Rule::ModifyQuery) {
     place.trigger_of = "";
+    place.in_modify_query = true;
   } else if (parent.rule() == Rule::TableSource) {
     place.storage = keeps_its_query(place.statement->node) ? Storage::View : Storage::Copy;
   } else if (parent.rule() == Rule::CreateView) {

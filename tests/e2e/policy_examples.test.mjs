@@ -27,6 +27,7 @@ function statement(code) {
   if (/^(TABLE|QUERY|WHERE) /.test(code)) {
     return `CREATE DICTIONARY d (id UInt64) PRIMARY KEY id SOURCE(CLICKHOUSE(${code})) LAYOUT(FLAT()) LIFETIME(0)`;
   }
+  if (code.startsWith('DEFAULT ')) return `CREATE TABLE t (tags Array(String), c ${code}) ENGINE = Memory`;
   if (code.startsWith('WITH ')) return `${code} SELECT 1`;
   return code.startsWith('values(') ? `SELECT * FROM ${code}` : `SELECT ${code} FROM orders`;
 }

@@ -227,8 +227,9 @@ TEST(Laws, AForbiddenReferenceIsRefusedWhereverItStands) {
     const bool word_in_data = form.contains("notes VALUES") && (form.contains("dictHas") || form.contains("joinGet"));
     const bool word_in_lambda =
         (form.contains("loop(") || form.contains("format(")) && (form.contains("->") || form.contains("POLICY"));
-    const bool refused_form =
-        permitted.reason.contains("in APPLY or REPLACE") || permitted.reason.contains("cannot hold an EXPLAIN");
+    const bool refused_form = permitted.reason.contains("in APPLY or REPLACE") ||
+                              permitted.reason.contains("cannot hold an EXPLAIN") ||
+                              permitted.reason.contains("RENAME COLUMN can change");
     RC_ASSERT(permitted.verdict == Verdict::Allow || refused_form || word_in_data || word_in_lambda ||
               form.starts_with("KILL") || (form.starts_with("CREATE FUNCTION") && form.contains("AS a")));
     RC_ASSERT(decision("hr").verdict == Verdict::Deny);
