@@ -84,6 +84,13 @@ bool is_listed(const Setting& setting) {
          (setting.scope == Setting::Scope::Account && lists.account.contains(setting.name));
 }
 
+// A setting in stored code, such as a SQL function, can come to stand around a later statement's file or URL.
+bool may_meet_outside_data(const grammar::Statement& statement) {
+  const bool runs_once =
+      statement.statement_class == grammar::StatementClass::Read || statement.kind.verb == grammar::Verb::Insert;
+  return !runs_once || !statement.external_accesses.empty();
+}
+
 Objection check_setting(const Setting& setting, bool reads_outside, const Policy& policy) {
   const std::string& name = setting.name;
   if (std::ranges::contains(policy.allow_settings, name) || is_harmless_value(setting, policy)) return std::nullopt;
@@ -94,7 +101,8 @@ Objection check_setting(const Setting& setting, bool reads_outside, const Policy
                    fmt::format("{} can make ClickHouse drop a filter that hides rows. Leave it out.", name)};
   }
   // With these, a file's content could run as SQL.
-  const bool lifts_a_fence = reads_outside && name.starts_with("input_format_values_");
+  const bool lifts_a_fence =
+      reads_outside && setting.scope != Setting::Scope::Account && name.starts_with("input_format_values_");
   if (is_listed(setting) && !lifts_a_fence) return std::nullopt;
   if (setting_lists().limits.contains(name)) return check_limit(setting, policy);
   const std::string_view fault = std::ranges::contains(kSafetyCatches, name)
@@ -122,7 +130,7 @@ Objection check_settings(const grammar::Statement& statement, const Policy& poli
                                  "IN (SELECT ...), or has() for a column.",
                                  setting.name)};
     }
-    if (Objection objection = check_setting(setting, !statement.external_accesses.empty(), policy)) return objection;
+    if (Objection objection = check_setting(setting, may_meet_outside_data(statement), policy)) return objection;
   }
   return std::nullopt;
 }

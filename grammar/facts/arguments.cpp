@@ -219,6 +219,7 @@ class ArgumentReader {
   void follow_aggregate();
   void follow_structure(const Argument& structure);
   void follow_location();
+  bool name_file_format();
   void fix_word(const Argument& argument);
 
   // By a later reader or on a shard, where a bare name is in another database.
@@ -484,6 +485,19 @@ void ArgumentReader::follow_structure(const Argument& structure) {
   }
 }
 
+// `a.csv` can be a folder, whose files ClickHouse reads by their own extensions. So the path's extension is sent as the
+// format. False if that cannot be done.
+bool ArgumentReader::name_file_format() {
+  const std::vector<Argument>& arguments = call_.arguments;
+  if (arguments.size() > 1 && !equals_ignoring_case(arguments[1].text, "auto")) return true;
+  const std::string& path = arguments.front().text;
+  const std::string format = quote_string(path.substr(path.rfind('.') + 1));
+  const std::optional<Span> span = walker_.editable_span(arguments[arguments.size() > 1 ? 1 : 0].node);
+  if (!span) return false;
+  walker_.add_edit(arguments.size() > 1 ? Edit{*span, format} : Edit{{span->end, span->end}, ", " + format});
+  return true;
+}
+
 void ArgumentReader::follow_location() {
   const bool is_file = call_.callee.shape == Shape::File;
   ExternalAccess access{is_file ? ExternalAccess::Kind::File : ExternalAccess::Kind::Url, call_.construct, call_.name};
@@ -496,8 +510,8 @@ void ArgumentReader::follow_location() {
           plain && !place_.rebindable && is_call_of(argument.node, "headers") && !may_pick_another_site(argument.node);
     } else if (equals_ignoring_case(argument.text, "Values")) {
       findings_.unfixed("data in the Values format can hold SQL. Use another format");
-    } else {
-      follow_structure(argument);
+    } else if (!is_file || index != 1 || call_.access != Access::Read || !equals_ignoring_case(argument.text, "auto")) {
+      follow_structure(argument);  // name_file_format() replaces that `auto`.
     }
   }
   if (may_break_header(call_)) {
@@ -507,7 +521,7 @@ void ArgumentReader::follow_location() {
   // The gateway switches off the expressions in Values data, but cannot for a later read or beside VALUES of its own.
   const bool unguarded = place_.is_stored() || findings_.statement().has_values();
   if (plain && unguarded && call_.construct != Construct::Function && call_.access == Access::Read &&
-      !fixes_format(call_)) {
+      (!fixes_format(call_) || (is_file && !name_file_format()))) {
     findings_.unfixed("data in a format that is only detected can hold SQL. Name the format");
   }
   // The rows' values then become a part of the path.

@@ -76,4 +76,19 @@ test('a file root opens what is under it, and no link, glob or content leads out
     assert.match(await gateway.error('query', read(path)), /rule: file/, path);
   }
   assert.doesNotMatch(await gateway.error('query', read('a.values', 'auto')), /SECRET/);
+
+  // A stored read has no setting that turns the expressions of Values off.
+  mkdirSync(join(open, 'folder.csv'));
+  writeFileSync(join(open, 'folder.csv/a.values'), smuggled);
+  writeFileSync(join(open, 'a.JSON'), '{"a": "hello"}\n');
+  const writer = await connect(t, { CHGATE_FILE_ROOTS: open, CLICKHOUSE_MODE: 'read-write' });
+  const stored = async (name, source) => {
+    await writer.json('execute', { sql: `CREATE VIEW ${name} AS SELECT toString(tuple(*).1) AS a FROM file(${source})` });
+    return (await writer.json('query', { sql: `SELECT a FROM ${name} SETTINGS readonly = 2` })).data;
+  };
+  await assert.rejects(stored('of_folder', "'folder.csv', auto, 'a String'"), /Expected end of line/);
+  assert.deepEqual(await stored('of_csv', "'a.csv'"), [{ a: 'hello' }]);
+  assert.deepEqual(await stored('of_json', "'a.JSON'"), [{ a: 'hello' }]);
+  const lift = 'CREATE FUNCTION lift AS x -> (SELECT x SETTINGS input_format_values_interpret_expressions = 1)';
+  assert.match(await writer.error('execute', { sql: lift }), /rule: setting/);
 });
