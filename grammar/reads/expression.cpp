@@ -6,6 +6,7 @@
 #include "grammar/facts/names.h"
 #include "grammar/reads/nodes.h"
 #include "grammar/statement.h"
+#include "grammar/tree_search.h"
 
 namespace chgate::grammar::reads {
 namespace {
@@ -68,6 +69,7 @@ std::expected<Expression, std::string> parse_expression(std::string_view sql) {
   expression.has_query =
       facts::contains(*item, Rule::Select) ||
       std::ranges::contains(statement->references, TableReference::Position::In, &TableReference::position);
+  expression.has_scalar_subquery = !scalar_subqueries(*item).empty();
   expression.has_window = has_window(*item);
   expression.has_bare_table = std::ranges::contains(statement->objects, no_database, &Object::database);
   return expression;

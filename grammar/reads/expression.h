@@ -32,7 +32,8 @@ struct Expression {
   std::vector<Placeholder> placeholders;
   std::vector<std::string> functions;
   std::vector<std::string> aliases;
-  bool has_query = false;       // A subquery, or a table after IN.
+  bool has_query = false;  // A subquery, or a table after IN.
+  bool has_scalar_subquery = false;
   bool has_window = false;      // Outside its subqueries.
   bool has_bare_table = false;  // It reads a table whose database the caller's default would decide.
 };

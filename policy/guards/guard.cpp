@@ -397,6 +397,12 @@ class Guarding {
           return objection;
       }
     }
+    if (tables_.rules_have_scalar_subquery()) {
+      const auto replaced = neutral_ | std::views::transform(&Edit::span) | std::ranges::to<std::vector>();
+      if (Objection objection =
+              check_similar_subqueries(root_, replaced, tables_.has_unguarded_scalar_subquery(statement_)))
+        return objection;
+    }
     std::set<std::string> names = tables_.function_names();
     std::set<std::string> called = names;
     called.insert_range(names.empty() ? usage_.called_names() : usage_.names());

@@ -244,6 +244,7 @@ class TableBuilder {
     visible_.functions.append_range(expression->functions);
     visible_.uses_attributes = visible_.uses_attributes || !expression->placeholders.empty();
     visible_.runs_query = visible_.runs_query || expression->has_query;
+    visible_.has_scalar_subquery = visible_.has_scalar_subquery || expression->has_scalar_subquery;
     for (const Name& name : expression->names) {
       const auto [column, parts] = column_of(name, table_);
       if (!name.is_column) {

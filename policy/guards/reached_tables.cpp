@@ -281,6 +281,16 @@ bool ReachedTables::rules_run_query() const {
   });
 }
 
+bool ReachedTables::rules_have_scalar_subquery() const {
+  const auto is_sql_function = [this](const std::string& name) { return dependencies_->is_sql_function(name); };
+  return std::ranges::any_of(tables_, [&](const auto& entry) {
+    const Table& table = entry.second;
+    return table.visible.has_scalar_subquery || std::ranges::any_of(table.visible.functions, is_sql_function) ||
+           (table.visible.comes_from_view &&
+            dependencies_->leads_to(table.info->name, &Definition::has_scalar_subquery));
+  });
+}
+
 bool ReachedTables::has_unguarded_scalar_subquery(const grammar::Statement& statement) const {
   const auto has_one = [this](const grammar::Object& table) {
     return exists(table) && !needs_guard(table) &&

@@ -48,6 +48,8 @@ class ReachedTables {
   Objection check_aliases(const Names& aliases) const;
   std::vector<std::string> masked_columns() const;  // Also those that a scoped system table withholds.
   bool rules_run_query() const;
+  // Or may have: in a filter, a mask, a SQL function of theirs, or a guarded view.
+  bool rules_have_scalar_subquery() const;
   // In the definition of an unguarded table of the statement, or of one that it leads to.
   bool has_unguarded_scalar_subquery(const grammar::Statement& statement) const;
   // Whether a guarded table, or a query of its rules, may lead to a Distributed table.

@@ -7,6 +7,7 @@
 
 #include "common/text.h"
 #include "grammar/facts/names.h"
+#include "grammar/reads/nodes.h"
 #include "grammar/tree_search.h"
 #include "policy/decide.h"
 #include "policy/guards/guard.h"
@@ -134,6 +135,25 @@ bool may_print_subquery(grammar::syntax::Node node, bool printed) {
 }
 
 }  // namespace
+
+Objection check_similar_subqueries(grammar::syntax::Node root, const std::vector<grammar::Span>& replaced,
+                                   bool in_other_definitions) {
+  bool found = in_other_definitions;
+  for (std::vector pending = grammar::scalar_subqueries(root); !found && !pending.empty();) {
+    const grammar::syntax::Node subquery = pending.back();
+    pending.pop_back();
+    const grammar::Span whole = grammar::reads::span_of(subquery);
+    found =
+        grammar::facts::contains(subquery, grammar::syntax::Rule::FromClause) &&
+        std::ranges::none_of(replaced, [whole](grammar::Span table) { return grammar::reads::encloses(whole, table); });
+    pending.append_range(grammar::scalar_subqueries(subquery));
+  }
+  if (!found) return std::nullopt;
+  return Refusal{
+      Rule::GuardedTable,
+      "This reads a guarded table, and ClickHouse could give a rule's subquery the result of a similar one. Write "
+      "a scalar subquery or EXISTS on another table as IN or JOIN, and read a view that has one by itself."};
+}
 
 Objection check_shared_subqueries(grammar::syntax::Node root, bool in_other_definitions) {
   const auto has_alias = [](grammar::syntax::Node subquery) {

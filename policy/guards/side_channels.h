@@ -36,6 +36,11 @@ Objection check_captured_masks(const std::vector<std::string>& masked,
                                const std::set<std::string, std::less<>>& with_aliases,
                                const std::set<std::string, std::less<>>& names);
 
+// Both analyzers also take two scalar subqueries for one if they differ only in the clause where an expression stands,
+// such as LIMIT or OFFSET. One with a `replaced` table in it cannot look like a rule's.
+Objection check_similar_subqueries(grammar::syntax::Node root, const std::vector<grammar::Span>& replaced,
+                                   bool in_other_definitions);
+
 // The old analyzer runs a scalar subquery once for all that look alike, and does not look at their aliases. So one of
 // the caller's, or one in the definition of an unguarded table that is read too, could stand in for a rule's.
 Objection check_shared_subqueries(grammar::syntax::Node root, bool in_other_definitions);

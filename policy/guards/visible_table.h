@@ -53,6 +53,7 @@ struct VisibleTable {
   bool can_sample = true;   // It withholds no column, or every sampling key is known to use none.
   bool runs_query = false;  // The operator's SQL has a subquery, or the rows may come from a view.
   bool comes_from_view = false;
+  bool has_scalar_subquery = false;  // In a filter or a mask.
 
   const VisibleColumn* find(std::string_view name) const;
 };

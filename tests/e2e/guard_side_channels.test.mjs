@@ -125,6 +125,21 @@ test("an insert takes no limit that would count the hidden rows which a material
   await writer.json('execute', { sql: 'INSERT INTO scratch.arrivals SETTINGS async_insert = 0, input_format_null_as_default = 1 VALUES (1)' });
 });
 
+test("a similar scalar subquery does not give a rule's its result", async (t) => {
+  await engine.sql("CREATE TABLE shop.turns ENGINE = Memory AS SELECT arrayJoin(['a', 'b']) AS tenant");
+  const turn = (clause) => `(SELECT tenant FROM shop.turns ORDER BY tenant ${clause})`;
+  assert.equal(await engine.sql(`SELECT ${turn('OFFSET 1')} || ${turn('LIMIT 1')}`), 'bb');
+  await engine.sql(`CREATE VIEW shop.in_turn AS SELECT tenant FROM shop.coded WHERE tenant = ${turn('LIMIT 1')}`);
+  for (const [table, rows] of [['coded', `tenant = ${turn('LIMIT 1')}`], ['in_turn', '1']]) {
+    const gateway = await open(t, rule(`shop.${table}`, `rows = "${rows}"`));
+    const count = `(SELECT count() FROM ${table})`;
+    for (const similar of [turn('OFFSET 1'), `(SELECT count() FROM ${table} WHERE NOT ignore(${turn('OFFSET 1')}))`]) {
+      assert.match(await gateway.error('query', { sql: `SELECT tenant FROM ${table} WHERE NOT ignore(${similar})` }), /result of a similar one/);
+    }
+    assert.deepEqual(await rowsOf(gateway, `SELECT DISTINCT tenant FROM ${table} WHERE ${count} > 0 AND tenant IN (SELECT tenant FROM turns)`), [['a']]);
+  }
+});
+
 test('a guarded view or dictionary shows neither the literals of its query nor the values that it repeated', async (t) => {
   const rows = "values('tenant String, title String', ('a', 'mine'), ('b', 'SECRET'))";
   const repeating = `SELECT tenant, title FROM ${rows} ARRAY JOIN [1, 2] AS copy`;
