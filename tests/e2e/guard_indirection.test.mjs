@@ -109,7 +109,8 @@ test("under the old analyzer, no subquery that differs from a rule's by an alias
   for (const first of [`(WITH 0 SELECT (${own}))`, '(SELECT a FROM lookalike)']) {
     assert.match(await gateway.error('query', { sql: `SELECT ${first} AS x, (SELECT groupArray(note) FROM wide) AS y` }), /the result of another/);
   }
-  const ordinary = 'SELECT note, (SELECT count() FROM owners) AS n FROM wide WHERE tenant IN (SELECT o.t AS name FROM owners AS o)';
+  assert.match(await gateway.error('query', { sql: 'SELECT note, (SELECT count() FROM owners) AS n FROM wide' }), /result of a similar one/);
+  const ordinary = 'SELECT note, n FROM wide CROSS JOIN (SELECT count() AS n FROM owners) AS c WHERE tenant IN (SELECT o.t AS name FROM owners AS o)';
   assert.deepEqual(await rowsOf(gateway, ordinary), [['1', 2]]);
 });
 
